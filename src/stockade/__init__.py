@@ -1,0 +1,47 @@
+"""Stockade: cyber-defence decisions, in simulation. Importing it registers its Gymnasium environments."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from stockade.core.errors import InputError as InputError
+    from stockade.network.generate import generate_network as generate_network
+    from stockade.network.load import load_network as load_network
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that importing the package loads no compiler.
+_EXPORTS = {
+    "InputError": "core.errors",
+    "assess": "report.assessment",
+    "attack_batch": "sims.intrusion.simulations",
+    "generate_network": "network.generate",
+    "generate_scenario": "network.nasim.generator",
+    "load_network": "network.load",
+    "nasim_batch": "sims.intrusion.simulations",
+    "pentest": "pdrr.pentest",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'stockade' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"stockade.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+for _name, _module in (("NASim", "nasim_env"), ("Attack", "attack_env")):
+    gymnasium.register(
+        f"stockade/{_name}-v0",
+        entry_point=f"stockade.adapters.{_module}:{_name}Env",
+        vector_entry_point=f"stockade.adapters.{_module}:{_name}VectorEnv",
+        # The environments check order and actions themselves, and these wrappers would cost more than a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )

@@ -1,0 +1,56 @@
+"""The one place that talks to Numba's compiler and its cache."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Counting references on tuples of arrays slows a step 5 to 15 times. `_nrt` is not public, so a test watches it.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# Compiled code, and every constant that it reads, lives in these packages.
+_COMPILED_PACKAGES = ("core", "sims", "solve", "learn")
+
+
+def rule(function: Function) -> Function:
+    """Mark scalar code that kernels inline. It cannot allocate, and its indices are not checked."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function, name: str | None = None) -> Function:
+    """Compile an entry point that releases the GIL and is cached on disk. Closures need a `name` each.
+
+    Numba notices a change only in the kernel's own file. Its cache files are named after the function,
+    so a digest of the sources in that name retires them when any rule changes.
+    """
+    function.__qualname__ = f"{name or function.__name__}_{_source_digest()}"
+    compile_with = functools.partial(numba.njit, nogil=True, **_OPTIONS)
+    try:
+        return compile_with(cache=True)(function)
+    except RuntimeError:  # No cache folder is writable.
+        return compile_with()(function)
+
+
+def bind(compiled: Any, *fixed: object, then: tuple[object, ...] = ()) -> Callable[..., Any]:
+    """Fix a kernel's first arguments, and skip Numba's type dispatch, which costs more than a step.
+
+    `then` holds examples of the remaining arguments. Later calls must pass the same types.
+    """
+    signature = tuple(numba.typeof(argument) for argument in (*fixed, *then))
+    return functools.partial(compiled.compile(signature), *fixed)
+
+
+@functools.cache
+def _source_digest() -> str:
+    package = Path(__file__).parent.parent
+    digest = hashlib.sha256(f"bounds checks: {numba.config.BOUNDSCHECK}".encode())
+    for name in _COMPILED_PACKAGES:
+        for source in sorted((package / name).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]

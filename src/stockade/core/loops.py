@@ -1,0 +1,90 @@
+"""Small tools that keep compiled loops fast."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from stockade.core.compile import rule
+
+_CACHE_LINE = 64
+
+
+@rule
+def span(start: Any, stop: Any) -> range:
+    """An unsigned range. Numba wraps a signed index around, and that test stops a loop from being vectorised."""
+    return range(np.uint64(start), np.uint64(stop))
+
+
+@rule
+def fill(array: Any, value: Any) -> None:
+    """`array[:] = value` for one axis, which is slow to compile and may allocate."""
+    for index in span(0, len(array)):
+        array[index] = value
+
+
+@rule
+def copy(source: Any, target: Any) -> None:
+    """Copy all of `source` to the start of `target`."""
+    for index in span(0, len(source)):
+        target[index] = source[index]
+
+
+@rule
+def prefetch(array: Any, start: int, count: int) -> None:
+    """Start loading `count` items of a contiguous array into the cache. It never faults."""
+    first = np.int64(array.ctypes.data) + start * array.itemsize
+    for address in range(first & -_CACHE_LINE, first + count * array.itemsize, _CACHE_LINE):
+        _prefetch_line(address)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def select(typing_context: Any, arrays: Any, index: Any) -> Any:
+    """A named tuple of arrays with `[index]` applied to each, for example one environment's part of the state.
+
+    A rule cannot do this: Numba cannot return a record inside a tuple, and its `inline="always"` drops stores
+    through such views as dead code.
+    """
+    getitem = typing_context.resolve_value_type(operator.getitem)
+    lookups = [typing_context.resolve_function_type(getitem, (array, index), {}) for array in arrays]
+    selected = types.BaseTuple.from_types([lookup.return_type for lookup in lookups], arrays.instance_class)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = []
+        for position, lookup in enumerate(lookups):
+            at = context.cast(builder, arguments[1], index, lookup.args[1])
+            parts.append(
+                context.get_function(getitem, lookup)(builder, (builder.extract_value(arguments[0], position), at))
+            )
+        return context.make_tuple(builder, selected, parts)
+
+    return selected(arrays, index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def opaque(typing_context: Any, index: Any) -> Any:
+    """The same number, hidden from the optimiser.
+
+    Given a loop counter, LLVM would keep a running pointer into each of some forty arrays, all on the stack.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = arguments[0].type
+        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", arguments, side_effect=True)
+
+    return index(index), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch_line(typing_context: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(types.int64), emit

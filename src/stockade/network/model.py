@@ -1,0 +1,201 @@
+"""The network model. A file has the same shape; `resolve` checks its names and expands its groups."""
+
+import ipaddress
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from stockade.core.errors import InputError
+from stockade.network.fields import (
+    Amount,
+    Count,
+    Label,
+    Labels,
+    Name,
+    Names,
+    Number,
+    Probability,
+    Record,
+    Score,
+    lower_case,
+    whole,
+)
+
+FORMAT_VERSION = 1
+INTERNET = "internet"
+ANY_SERVICE = "any"
+MAX_HOSTS = 100_000
+MAX_ZONES = 10_000
+
+
+def _cidr(text: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text.strip(), strict=False))
+    except ValueError:
+        raise ValueError("is not an address range. Write it like 10.0.1.0/24") from None
+
+
+def _any_service(services: tuple[str, ...]) -> tuple[str, ...]:
+    return (ANY_SERVICE,) if {ANY_SERVICE, "all", "*"}.intersection(services) else services
+
+
+Access = Annotated[Literal["user", "root"], BeforeValidator(lower_case)]
+Traffic = Annotated[Labels, AfterValidator(_any_service)]
+
+
+def _both_spellings_of_zone(schema: dict[str, Any]) -> None:
+    schema["properties"]["zones"] = schema["properties"]["zone"]
+    del schema["required"]
+    schema["oneOf"] = [{"required": ["zone"]}, {"required": ["zones"]}]
+
+
+class Zone(Record):
+    """A part of the network inside which all traffic is allowed."""
+
+    cidr: Annotated[str, AfterValidator(_cidr)] | None = None
+    description: str | None = None
+    sees: Names | None = Field(
+        None, description="Zones that a sweep from here finds. By default, itself and those its rules lead to."
+    )
+
+
+class Rule(Record):
+    """Traffic that the firewall allows, in one direction."""
+
+    source: Names = Field(alias="from")
+    to: Names
+    allow: Traffic = Field((), description="Services, or `any`.")
+    description: str | None = None
+
+
+class Denial(Record):
+    """Traffic that a host's own firewall drops."""
+
+    source: Names = Field(alias="from", description="Zones, hosts or groups.")
+    services: Traffic = (ANY_SERVICE,)
+
+
+class Host(Record):
+    """A machine, or with `count` a group of like machines."""
+
+    model_config = Record.model_config | {"json_schema_extra": _both_spellings_of_zone}
+    synonyms: ClassVar[dict[str, str]] = {"zones": "zone"}
+
+    zones: Names = Field(alias="zone", description="One zone, or a list for a host with several interfaces.")
+    os: Annotated[Name, AfterValidator(str.lower)] | None = None
+    count: Count | None = Field(None, description="Makes NAME-1 to NAME-count.")
+    services: Labels = ()
+    processes: Labels = ()
+    weaknesses: Names = ()
+    stores: Names = Field((), description="Credentials that root on this host yields.")
+    deny: tuple[Denial, ...] = ()
+    value: Number = Field(0, description="What root here is worth. Positive makes a target, negative a honeypot.")
+    target: bool | None = Field(None, description="Overrides whether a positive value makes this host a target.")
+    discovery_value: Amount = Field(0, description="Paid to a simulated attacker whose sweep finds this host.")
+    description: str | None = None
+
+    @property
+    def is_target(self) -> bool:
+        return self.value > 0 if self.target is None else self.target
+
+
+class Weakness(Record):
+    """A way to gain access: through a `service`, `local` to a host, or an `entry` that needs nothing."""
+
+    service: Label | None = None
+    local: bool = False
+    entry: bool = False
+    grants: Access
+    probability: Probability = Field(description="The chance that one attempt works.")
+    cost: Amount = Field(1, description="The attacker's effort for one attempt.")
+    os: Annotated[Name, AfterValidator(str.lower)] | None = Field(None, description="The only system that it affects.")
+    process: Label | None = Field(None, description="The process that a local weakness lies in.")
+    cvss: Score | None = None
+    cves: Names = ()
+    fix_effort: Amount = Field(1, description="The defender's effort to fix it on one host.")
+    source: str | None = Field(None, description="Where it was found. Without this it is reported as an assumption.")
+    description: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.service is not None) + self.local + self.entry != 1:
+            raise ValueError("needs exactly one of `service: NAME`, `local: true` and `entry: true`")
+        if self.process and not self.local:
+            raise ValueError("has a `process`, which only a weakness with `local: true` can have")
+        return self
+
+    @property
+    def kind(self) -> Literal["service", "local", "entry"]:
+        return "local" if self.local else "entry" if self.entry else "service"
+
+
+class Credential(Record):
+    """A secret that logs in to hosts through a service."""
+
+    service: Label
+    opens: Names = Field(description="Hosts or groups.")
+    grants: Access
+    probability: Probability = 1
+    cost: Amount = 1
+    source: str | None = None
+    description: str | None = None
+
+
+class Need(Record):
+    """Traffic that the business depends on."""
+
+    source: Names = Field(alias="from", description="Zones, hosts or groups.")
+    to: Names = Field(description="Hosts or groups.")
+    service: Label
+    value: Amount = 1
+    description: str | None = None
+
+
+class ScanCosts(Record):
+    """What an attacker who does not know the network pays to look."""
+
+    services: Amount = 1
+    os: Amount = 1
+    sweep: Amount = 1
+    processes: Amount = 1
+
+
+class NetworkFile(Record):
+    """A Stockade network file."""
+
+    version: Annotated[Literal[1], BeforeValidator(whole)] = 1
+    name: Name | None = None
+    description: str | None = None
+    zones: dict[Name, Zone] = Field({}, description="`internet` always exists, and attackers start there.")
+    firewall: tuple[Rule, ...] = Field((), description="Traffic between zones is denied unless it is listed.")
+    hosts: dict[Name, Host]
+    weaknesses: dict[Name, Weakness] = {}
+    credentials: dict[Name, Credential] = {}
+    needs: dict[Name, Need] = {}
+    scan_costs: ScanCosts = Field(default_factory=ScanCosts)
+    step_limit: Count | None = Field(None, description="The length of a simulated episode.")
+
+
+class Network(NetworkFile):
+    """A checked network: every name refers to something, groups are expanded, and `internet` is the first zone."""
+
+    name: str
+    groups: dict[str, tuple[str, ...]] = {}
+    file: str | None = None
+    dialect: str = "Stockade"
+    notes: tuple[str, ...] = ()  # what the reader assumed or found odd
+    scenario: Any = None  # the NASim scenario that this network was read from
+
+    @property
+    def targets(self) -> list[str]:
+        return [name for name, host in self.hosts.items() if host.is_target]
+
+    def require_targets(self) -> None:
+        if not self.targets:
+            remedy = "Give a host a positive `value`" if self.dialect == "Stockade" else "Fill in `sensitive_hosts`"
+            raise InputError(f"the network has no target to attack. {remedy}.", file=self.file or self.name)
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name!r}: {len(self.hosts)} hosts, {len(self.zones) - 1} zones>"
+
+    __str__ = __repr__

@@ -1,0 +1,1 @@
+"""NASim scenarios: their files and dialects, the benchmarks, and their meaning as a network."""
