@@ -1,0 +1,1 @@
+"""Learners. They see a simulator only through the buffers of `stockade.core`."""

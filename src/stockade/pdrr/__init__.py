@@ -1,0 +1,1 @@
+"""One analysis a stage, each returning plain result records."""

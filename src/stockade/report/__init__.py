@@ -1,0 +1,1 @@
+"""Result records as HTML and JSON. Nothing here simulates or trains."""

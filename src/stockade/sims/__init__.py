@@ -1,0 +1,1 @@
+"""Compiled simulators. Each has tables, state, rules, observers and scripted agents."""

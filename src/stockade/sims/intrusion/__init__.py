@@ -1,0 +1,1 @@
+"""Attackers moving through a network."""

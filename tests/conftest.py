@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import stockade
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Loads a network from the text of a file."""
+
+    def from_text(text, **options):
+        path = tmp_path / "network.yaml"
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return stockade.load_network(path, **options)
+
+    return from_text
+
+
+@pytest.fixture
+def samples():
+    folder = Path(__file__).parents[2] / "shared" / "samples"
+    if not folder.is_dir():
+        pytest.skip("the sample files in ../shared are absent")
+    return folder
