@@ -76,9 +76,8 @@ class ParameterisedActions(spaces.MultiDiscrete):
             for row, (subnet, host) in enumerate(scenario.hosts):
                 first_action[subnet - 1, host :: scenario.subnets[subnet]] = row * len(words.moves)
             # The first definition wins, and an escalation that needs no process fills what is left.
-            for name, attack in sorted(
-                reversed(network.weaknesses.items()), key=lambda each: each[1].process is not None
-            ):
+            last_first = list(network.weaknesses.items())[::-1]
+            for name, attack in sorted(last_first, key=lambda each: each[1].process is not None):
                 system = 0 if attack.os is None else words.systems[attack.os] + 1
                 process = words.processes.get(attack.process or NO_PROCESS, slice(None))
                 place = (

@@ -143,7 +143,7 @@ class Scenario:
             "A zero on the topology's diagonal hides these subnets from their own scan": [
                 subnet for subnet in subnets[1:] if not links[subnet][subnet]
             ],
-            "NASim ignores the internet's firewall. Here it holds, and stops exploits that NASim lets through": unguarded,
+            "NASim ignores the internet's firewall. Here it holds, and stops exploits that work in NASim": unguarded,
             "NASim ignores host firewalls. Here they hold, on": [
                 at for at, host in self.hosts.items() if host.firewall
             ],

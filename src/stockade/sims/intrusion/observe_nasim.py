@@ -1,4 +1,4 @@
-"""NASim's observations: a row for each host and a last row of flags, showing the whole state or only the last result."""
+"""NASim's observations: a row for each host and a row of flags, showing the whole state or the last result."""
 
 from typing import Any
 

@@ -1,5 +1,6 @@
 """Blind attackers that need no training. They read only their own knowledge and the public list of moves."""
 
+from dataclasses import asdict, astuple, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,38 +16,55 @@ from stockade.sims.intrusion import tables as t
 from stockade.sims.intrusion.state import Attacker, State, attackers
 from stockade.sims.intrusion.tables import Tables, positions, record
 
-# The scripted attacker takes the move of least price: expected cost, times one of these.
-_URGENT = 0.01  # sweeping from a new site, or rooting a target
-_WITH_A_KEY = 0.5
-_LOOTING = 2.0  # rooting a host of no value, for what it may store
-_UNSCANNED = 3.0
-_IN_A_HELD_ZONE = 4.0
-_SEEN_BLOCKED = 50.0  # the same service was blocked elsewhere in the zone
-_BLOCKED_BEFORE = 1000.0
 
-# A zone's prices rise with the moves spent on it, and fall with its depth and the targets found in it.
-_PATIENCE = 10.0
-_DEPTH_PULL = 0.5
-_TARGET_PULL = 1.0
+@dataclass(frozen=True)
+class Script:
+    """The scripted attacker takes the move of least price: its expected cost, times the weights that apply.
 
+    The defaults come from a search over generated networks and NASim's benchmarks (`benchmarks/tune_script.py`).
+    """
+
+    sweep: float = 0.01
+    target: float = 0.01  # rooting a host that is known to have value
+    loot: float = 2.0  # rooting any other, for what it may store
+    key: float = 0.5  # logging in
+    entry: float = 1.0
+    scan: float = 3.0
+    user_only: float = 1.5
+    held_zone: float = 4.0
+    staffed: float = 2.0  # a host that can be phished is seldom a target
+    seen_blocked: float = 50.0  # the same service was blocked elsewhere in the zone
+    blocked_before: float = 1000.0
+    # A zone's prices rise with the moves spent on it, and fall with its depth and the targets found in it.
+    patience: float = 10.0
+    depth_pull: float = 0.5
+    target_pull: float = 1.0
+
+
+_SCRIPT = record(**dict.fromkeys(asdict(Script()), "f8"))
+_LAST_RESORT = 1e6
 _UNKNOWN = -2  # in place of a zone's best host
 
-_PLAN = record(price="f8", jitter="f8", move="i4", next="i4", filed="?")
+_PLAN = record(price="f8", jitter="f8", move="i4", next="i4", filed="?", staffed="?")
 _ZONE = record(effort="f8", price="f8", best="i4", first="i4", targets="i4", depth="i4", held="?", stale="?")
 
 
 class Notebook(NamedTuple):
     """The scripted attacker's memory. Zone 0 holds the hosts that can be phished but are not yet found."""
 
+    script: Any  # (E, A)
     plans: NDArray[np.void]  # (E, A, H) each host's best move, chained by zone
     zones: NDArray[np.void]  # (E, A, zones + 1)
     blocked: NDArray[np.int64]  # (E, A, zones + 1) bits of the services seen blocked, modulo 64
 
 
-def new_notebook(batch: Batch) -> Notebook:
+def new_notebook(batch: Batch, script: Script | None = None) -> Notebook:
     seats, zones = batch.state.seats.shape, batch.state.zone_numbers.shape[2] + 1
     return Notebook(
-        np.zeros(batch.state.hosts.shape, _PLAN), np.zeros((*seats, zones), _ZONE), np.zeros((*seats, zones), np.int64)
+        np.full(seats, np.array(astuple(script or Script()), _SCRIPT)),
+        np.zeros(batch.state.hosts.shape, _PLAN),
+        np.zeros((*seats, zones), _ZONE),
+        np.zeros((*seats, zones), np.int64),
     )
 
 
@@ -82,7 +100,7 @@ def _follow_script(tables: Tables, state: State, io: Buffers, notebook: Notebook
         me = select(attackers(state, io), (env, agent))
         notes = select(notebook, (env, agent))
         if io.steps[env] == 0:
-            _start_notes(notes, io.dice, env)
+            _start_notes(net, notes, io.dice, env)
         elif not me.seat.waited:
             _note_result(net, me, notes, state.taken_at[env, me.seat.host] == me.seat.spent)
         for position in range(me.seat.queued[s.CHANGED]):
@@ -92,16 +110,18 @@ def _follow_script(tables: Tables, state: State, io: Buffers, notebook: Notebook
 
 
 @rule
-def _start_notes(notes: Notebook, streams: Streams, env: int) -> None:
+def _start_notes(net: Tables, notes: Notebook, streams: Streams, env: int) -> None:
     for host in span(0, len(notes.plans)):
         plan = notes.plans[host]
-        plan.price, plan.filed = np.inf, False
+        plan.price, plan.filed, plan.staffed = np.inf, False, False
         plan.jitter = 1 + 1e-6 * uniform(streams, env)  # Ties must not follow the order of the file.
     for number in span(0, len(notes.zones)):
         zone = notes.zones[number]
         zone.effort = zone.targets = zone.depth = zone.held = zone.stale = 0
         zone.price, zone.best, zone.first = np.inf, -1, -1
     fill(notes.blocked, 0)
+    for position in positions(net, net.info.contacts):
+        notes.plans[net.lists[position]].staffed = True
 
 
 @rule
@@ -140,15 +160,15 @@ def _replan(net: Tables, me: Attacker, notes: Notebook, host: int) -> None:
 @rule
 def _best_host(net: Tables, me: Attacker, notes: Notebook) -> int:
     """Spread effort over zones, leaning to deep ones and to those that have held targets."""
-    best, least = -1, np.inf
+    best, least, script = -1, np.inf, notes.script
     for number in range(me.seat.zones_seen + 1):
         zone = notes.zones[number]
         if zone.stale or zone.best == _UNKNOWN:
             _rank(net, me, notes, number)
         price = (
             zone.price
-            * (1 + zone.effort / (_PATIENCE * (1 + _TARGET_PULL * zone.targets)))
-            / (1 + _DEPTH_PULL * zone.depth)
+            * (1 + zone.effort / (script.patience * (1 + script.target_pull * zone.targets)))
+            / (1 + script.depth_pull * zone.depth)
         )
         if price < least:
             best, least = zone.best, price
@@ -175,44 +195,40 @@ def _rank(net: Tables, me: Attacker, notes: Notebook, number: int) -> None:
 
 @rule
 def _price(net: Tables, me: Attacker, notes: Notebook, host: int) -> None:
-    known, plan, moves = me.hosts[host], notes.plans[host], len(net.moves)
+    known, plan, script, moves = me.hosts[host], notes.plans[host], notes.script, len(net.moves)
     facts, plan.price = known.facts, np.inf
-    inside = facts & t.USER != 0
-    weight = _IN_A_HELD_ZONE if notes.zones[known.zone].held else 1.0
-    if inside:
-        weight = _URGENT if net.hosts[host].value > 0 else _LOOTING
+    weight = (script.held_zone if notes.zones[known.zone].held else 1.0) * (script.staffed if plan.staffed else 1.0)
+    if facts & t.USER:
+        weight = script.target if net.hosts[host].value > 0 else script.loot
+    guesses, needed = 0.0, 0  # what trying every unproven attack would cost, and the scans that would prove them
+    for number in range(t.SCANS, moves if known.legal else 0):
+        if me.mask[host * moves + number] and net.proofs[number] & ~facts:
+            guesses += _expected_cost(net, number)
+            needed |= net.proofs[number] & ~facts
+    guessing = guesses <= 2 * net.moves[t.SCAN_PROCESSES if facts & t.USER else t.SCAN_SERVICES].cost
     for number in range(moves if known.legal else 0):
         if not me.mask[host * moves + number]:
             continue
-        move = net.moves[number]
-        price = (move.cost + 1e-3) / max(move.probability, 1e-3) * weight
+        move, price = net.moves[number], _expected_cost(net, number) * weight * plan.jitter
         if move.kind == t.SWEEP:
-            price *= _URGENT / weight
-        elif move.kind == t.SCAN_OS:
-            price *= _UNSCANNED if facts & t.KNOWS_SERVICES and _system_matters(net, me, host) else _SEEN_BLOCKED
-        elif move.kind == t.SCAN_SERVICES:
-            price *= _UNSCANNED
-        elif move.kind == t.LOGIN:
-            price *= _WITH_A_KEY
-        elif move.kind != t.SCAN_PROCESSES and (facts & net.proofs[number]) != net.proofs[number]:
-            price *= _SEEN_BLOCKED  # Scanning first is cheaper than guessing.
-        if move.kind == t.REMOTE and notes.blocked[known.zone] >> (move.service & 63) & 1:
-            price *= _SEEN_BLOCKED
-        if me.marks[host, number] == s.DOUBTED:
-            price *= _BLOCKED_BEFORE
-        if move.kind >= t.REMOTE and move.gains == t.USER:
-            price *= 1.5
-        if price * plan.jitter < plan.price:
-            plan.price, plan.move = price * plan.jitter, number
+            price *= script.sweep / weight
+        elif number < t.SCANS:
+            in_turn = needed & move.gains and (move.kind != t.SCAN_OS or facts & t.KNOWS_SERVICES)
+            price *= (1.0 if facts & t.USER else script.scan) if in_turn and not guessing else _LAST_RESORT
+        else:
+            price *= script.key if move.kind == t.LOGIN else script.entry if move.kind == t.ENTRY else 1.0
+            price *= script.user_only if move.gains == t.USER else 1.0
+            price *= _LAST_RESORT if net.proofs[number] & ~facts and not guessing else 1.0
+            price *= script.blocked_before if me.marks[host, number] == s.DOUBTED else 1.0
+            if move.kind == t.REMOTE and notes.blocked[known.zone] >> (move.service & 63) & 1:
+                price *= script.seen_blocked
+        if price < plan.price:
+            plan.price, plan.move = price, number
 
 
 @rule
-def _system_matters(net: Tables, me: Attacker, host: int) -> bool:
-    moves = len(net.moves)
-    for number in range(t.SCANS, moves):  # noqa: SIM110 (Numba has no generator expressions)
-        if me.mask[host * moves + number] and net.proofs[number] & t.KNOWS_OS:
-            return True
-    return False
+def _expected_cost(net: Tables, move: int) -> float:
+    return (net.moves[move].cost + 1e-3) / max(net.moves[move].probability, 1e-9)
 
 
 RANDOM = Agent("random", _play_at_random, _play_at_random)

@@ -1,0 +1,155 @@
+"""Attackers who do not know the network, played in the simulator."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stockade.core.batch import Batch, usable_cores
+from stockade.core.driver import Agent
+from stockade.core.errors import InputError
+from stockade.core.progress import Progress
+from stockade.core.streams import derive_seed
+from stockade.experiments.statistics import Estimate, mean
+from stockade.learn.tabular import TABULAR, TabularSettings, new_table
+from stockade.network.model import Network
+from stockade.pdrr.effort import Effort
+from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
+from stockade.sims.intrusion.simulations import Intrusion, attack_simulation
+
+MAX_TABULAR_ACTIONS = 1_500  # Beyond this a table fills before it learns.
+_LEAST_EPISODES = 8
+_BATCH_CELLS = 20_000_000  # environments x actions
+_CURVE_POINTS = 25
+
+
+@dataclass(frozen=True)
+class Reached:
+    chance: float  # within the step limit
+    median_cost: float | None  # None where fewer than half of the episodes reach it
+    chances: list[float]  # by the time that each of `Blind.efforts` is spent
+
+
+@dataclass(frozen=True)
+class Attacker:
+    episodes: int
+    learners: int  # Where not 0, the intervals are over learners, and otherwise over episodes.
+    practice_steps: int
+    episode_return: Estimate
+    cost: Estimate
+    finished: float  # the share of episodes that take every reachable target
+    value_taken: list[float]  # the mean share of the reachable targets' value, at each of `Blind.efforts`
+    targets: dict[str, Reached]
+
+
+@dataclass(frozen=True)
+class Blind:
+    step_limit: int
+    efforts: list[float]
+    attackers: dict[str, Attacker]
+    skipped: dict[str, str]  # the reason, by attacker
+
+
+class Episodes(NamedTuple):
+    """Of shape (rounds, environments). `taken_at` has the reachable targets last, and is infinite where not taken."""
+
+    returns: NDArray[np.float64]
+    spent: NDArray[np.float64]
+    taken_at: NDArray[np.float64]
+    practice_steps: int = 0
+
+
+def play_blind(network: Network, reachable: list[str], effort: Effort, seed: int, progress: Progress) -> Blind:
+    if not reachable:
+        return Blind(0, [], {}, {"all": "No target can be reached."})
+    try:
+        simulation = attack_simulation(_aimed_at(network, reachable), observe=False)
+    except InputError as too_large:
+        return Blind(0, [], {}, {"all": too_large.cause})
+    arena = _Arena(simulation, reachable, effort, seed, progress)
+    played, skipped = {agent.name: arena.play_untrained(agent) for agent in (RANDOM, SCRIPTED)}, {}
+    if simulation.actions <= MAX_TABULAR_ACTIONS:
+        played["q-learning"] = arena.play_tabular()
+    else:
+        skipped["q-learning"] = (
+            f"The network has {simulation.actions:,} actions, and a table learns up to {MAX_TABULAR_ACTIONS:,}."
+        )
+    efforts = _effort_grid(np.concatenate([each.taken_at.ravel() for each in played.values()]))
+    values = {name: network.hosts[name].value for name in reachable}
+    attackers = {name: _summarise(episodes, values, efforts) for name, episodes in played.items()}
+    return Blind(simulation.step_limit, efforts.tolist(), attackers, skipped)
+
+
+def _aimed_at(network: Network, reachable: list[str]) -> Network:
+    """So that an episode ends when all that can be taken is taken."""
+    lost = set(network.targets).difference(reachable)
+    spared = {name: network.hosts[name].model_copy(update={"target": False}) for name in lost}
+    return network.model_copy(update={"hosts": network.hosts | spared})
+
+
+class _Arena:
+    def __init__(
+        self, simulation: Intrusion, reachable: list[str], effort: Effort, seed: int, progress: Progress
+    ) -> None:
+        self.simulation, self.effort, self.seed, self.progress = simulation, effort, seed, progress
+        rows = {name: row for row, name in enumerate(simulation.networks[0].hosts)}
+        self.rows = [rows[name] for name in reachable]
+        self.episodes = max(_LEAST_EPISODES, min(effort.episodes, effort.play_steps // simulation.step_limit))
+
+    def play_untrained(self, agent: Agent) -> Episodes:
+        size = max(1, min(self.episodes // 4, _BATCH_CELLS // self.simulation.actions))
+        batch = self._batch(size, agent.name)
+        return self._score(batch, agent, new_notebook(batch) if agent is SCRIPTED else None)
+
+    def play_tabular(self) -> Episodes:
+        steps, batch = self.effort.practice_steps, self._batch(self.effort.learners, "q-learning")
+        table = new_table(TabularSettings(exploration_steps=steps // 2), batch.size, self.simulation.actions)
+        for part in range(10):
+            self.progress("Training Q-learning attackers", part, 10)
+            batch.play(TABULAR, table, steps // 10)
+        table.learner["frozen"] = True
+        return self._score(batch, TABULAR, table)._replace(practice_steps=steps)
+
+    def _batch(self, size: int, purpose: str) -> Batch:
+        batch = Batch(self.simulation, size, threads=usable_cores())
+        batch.seed(derive_seed(self.seed, purpose))
+        return batch
+
+    def _score(self, batch: Batch, agent: Agent, memory: Any) -> Episodes:
+        rounds, results = -(-self.episodes // batch.size), []
+        for done in range(rounds):
+            self.progress(f"Scoring the {agent.name} attacker", done, rounds)
+            returns = batch.play(agent, memory).returns[:, 0].copy()
+            results.append((returns, batch.state.seats["spent"][:, 0].copy(), batch.state.taken_at[:, self.rows]))
+        returns, spent, taken_at = map(np.array, zip(*results, strict=True))
+        return Episodes(returns, spent, np.where(taken_at < 0, np.inf, taken_at))
+
+
+def _effort_grid(costs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Evenly spaced on a logarithmic scale, and wide enough for every episode."""
+    costs = costs[(costs > 0) & (costs < np.inf)]
+    low, high = (costs.min(), costs.max()) if len(costs) else (1.0, 1.0)
+    return np.geomspace(low / 2, high, _CURVE_POINTS)
+
+
+def _summarise(episodes: Episodes, values: dict[str, float], efforts: NDArray[np.float64]) -> Attacker:
+    taken_at = episodes.taken_at.reshape(-1, len(values))
+    chances = np.array([(taken_at <= effort).mean(axis=0) for effort in efforts])
+    weights = np.maximum(list(values.values()), 1e-12)  # A target may be worth nothing.
+    medians = np.quantile(taken_at, 0.5, axis=0, method="inverted_cdf").tolist()
+    learned = episodes.practice_steps > 0
+    returns, spent = (each.mean(axis=0) if learned else each.ravel() for each in (episodes.returns, episodes.spent))
+    return Attacker(
+        episodes=len(taken_at),
+        learners=len(returns) if learned else 0,
+        practice_steps=episodes.practice_steps,
+        episode_return=mean(returns),
+        cost=mean(spent, least=0.0),
+        finished=float(np.isfinite(taken_at).all(axis=1).mean()),
+        value_taken=np.average(chances, axis=1, weights=weights).tolist(),
+        targets={
+            name: Reached(curve[-1], median if median < np.inf else None, curve)
+            for name, median, curve in zip(values, medians, chances.T.round(4).tolist(), strict=True)
+        },
+    )
