@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import stockade
+from stockade.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -27,3 +28,16 @@ def samples():
     if not folder.is_dir():
         pytest.skip("the sample files in ../shared are absent")
     return folder
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs the `stockade` command in an empty folder. Returns its exit status, output and error output."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as ending:
+            main(list(map(str, arguments)))
+        return ending.value.code, *capsys.readouterr()
+
+    return command

@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from stockade.assessment import assess as assess
     from stockade.core.errors import InputError as InputError
     from stockade.network.generate import generate_network as generate_network
     from stockade.network.load import load_network as load_network
+    from stockade.network.nasim.generator import generate_scenario as generate_scenario
+    from stockade.pdrr.pentest import pentest as pentest
+    from stockade.sims.intrusion.simulations import attack_batch as attack_batch
+    from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that importing the package loads no compiler.
 _EXPORTS = {
     "InputError": "core.errors",
-    "assess": "report.assessment",
+    "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
     "generate_network": "network.generate",
     "generate_scenario": "network.nasim.generator",

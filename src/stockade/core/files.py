@@ -7,12 +7,16 @@ from pathlib import Path
 from stockade.core.errors import InputError
 
 
-def read_limited(path: Path, limit: int) -> bytes:
+def read_start(path: Path, size: int) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(limit + 1)
+            return file.read(size)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", file=str(path)) from None
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    content = read_start(path, limit + 1)
     if len(content) > limit:
         raise InputError(f"is larger than the limit of {limit >> 20} MB. Is it the right file?", file=str(path))
     return content

@@ -165,6 +165,8 @@ def validate(model: type[RecordType], document: Document, location: Location = (
     fault = min(faults, key=lambda each: document.line((*location, *each["loc"])) or 0)
     place = [*location, *(key for key in fault["loc"] if key != "[key]")]
     context, typed = fault.get("ctx", {}), fault["input"]
+    if isinstance(typed, int | float) and isinstance(text := document.nearest(place)[0], str):
+        typed = text  # Bounds are checked after the text has become a number.
     if fault["type"] == "key":
         document.fail([*place, context["key"]], context["cause"])
     if fault["type"] == "missing":

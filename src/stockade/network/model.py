@@ -176,6 +176,10 @@ class NetworkFile(Record):
     step_limit: Count | None = Field(None, description="The length of a simulated episode.")
 
 
+def file_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **NetworkFile.model_json_schema()}
+
+
 class Network(NetworkFile):
     """A checked network: every name refers to something, groups are expanded, and `internet` is the first zone."""
 

@@ -52,7 +52,10 @@ class Document:
         raise InputError(f"{place}: {cause}" if place else cause, file=self.file, line=self.line(location))
 
     def line(self, location: Location) -> int | None:
-        """The line of the entry, or of the nearest one around it that exists."""
+        return self.nearest(location)[1]
+
+    def nearest(self, location: Location) -> tuple[Any, int | None]:
+        """The entry as it was typed and its line, or those of the nearest entry around it that exists."""
         node, line = self.root, 1 if hasattr(self.root, "lines") else None
         for key in location:
             lines = getattr(node, "lines", {})
@@ -62,7 +65,7 @@ class Document:
             if key not in lines:
                 break
             node, line = node[key], lines[key]
-        return line
+        return node, line
 
 
 def parse_yaml(content: bytes, file: str) -> Document:

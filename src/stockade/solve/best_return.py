@@ -12,7 +12,7 @@ import numpy as np
 from stockade.network.model import Network, Weakness
 from stockade.network.nasim.scenario import Scenario
 from stockade.solve.and_or import START, Indices
-from stockade.solve.attack_graph import AttackGraph, Steps
+from stockade.solve.attack_graph import AttackGraph, Flags, Steps
 
 DEFAULT_WORK = 50_000_000
 MAX_HOSTS, MAX_PRIZES = 1_000, 100
@@ -37,6 +37,7 @@ def best_return(network: Network, work: int = DEFAULT_WORK) -> BestReturn | None
     targets = np.array([host.is_target for host in network.hosts.values()])
     scans = Steps()
     ports, prizes = _require_discovery(graph, scans)
+    entered = _find_by_entering(graph, scans, ports, worth_rooting=targets | (values > 0) | (graph.loot >= 0))
     # A value that cannot repay the step to root is a discount on that step, or for a honeypot a surcharge.
     cheapest_root = np.full(len(values), np.inf)
     np.minimum.at(cheapest_root, graph.way_host[graph.way_root], graph.way_price[graph.way_root])
@@ -47,7 +48,7 @@ def best_return(network: Network, work: int = DEFAULT_WORK) -> BestReturn | None
     results = []
     # Prizes must be collected before the last target falls. Without any, a cheapest plan ends on a target anyway.
     for last in np.flatnonzero(targets).tolist() if prizes else [None]:
-        steps = graph.with_hosts(goals, ports, prices, last)
+        steps = graph.with_hosts(goals | entered, ports, prices, last)
         steps.columns += scans.columns
         settled = [graph.fact("settled", prize) for prize in prizes]
         steps.add(list(prizes), list(prizes), settled)
@@ -85,6 +86,18 @@ def best_nasim_return(scenario: Scenario, work: int = DEFAULT_WORK) -> BestRetur
 
 def _sweep_facts(graph: AttackGraph) -> list[int]:
     return [graph.fact("swept", site) for site in range(len(graph.reach.sites))]
+
+
+def _find_by_entering(graph: AttackGraph, steps: Steps, ports: Indices, worth_rooting: Flags) -> Flags:
+    """A phished host can be attacked over the network with no sweep. Updates `ports`, and returns those hosts."""
+    phished = np.zeros_like(worth_rooting)
+    phished[graph.way_host[(graph.way_port == START) & ~graph.way_local & ~graph.way_root]] = True
+    ways = np.flatnonzero((phished & worth_rooting)[graph.way_host] & graph.way_root & (graph.way_port != START))
+    usable = [graph.fact("usable way", way) for way in ways.tolist()]
+    steps.add(ports[ways], ports[ways], usable)
+    steps.add(graph.way_port[ways], graph.user[graph.way_host[ways]], usable)
+    ports[ways] = usable
+    return np.isin(np.arange(len(phished)), graph.way_host[ways])
 
 
 def _require_discovery(graph: AttackGraph, steps: Steps) -> tuple[Indices, dict[int, float]]:

@@ -177,6 +177,8 @@ def _discover(net: Tables, me: Attacker, site: int, found_from: int, depth: int)
                 host = net.lists[position]
                 if me.hosts[host].facts & t.HIDDEN:
                     _locate(me, host, zone, found_from, depth)
+                if not me.hosts[host].facts & t.LISTED:
+                    me.hosts[host].facts |= t.LISTED
                     worth += net.hosts[host].discovery_value
     return worth
 

@@ -24,21 +24,21 @@ class Script:
     The defaults come from a search over generated networks and NASim's benchmarks (`benchmarks/tune_script.py`).
     """
 
-    sweep: float = 0.01
-    target: float = 0.01  # rooting a host that is known to have value
-    loot: float = 2.0  # rooting any other, for what it may store
-    key: float = 0.5  # logging in
-    entry: float = 1.0
-    scan: float = 3.0
-    user_only: float = 1.5
-    held_zone: float = 4.0
-    staffed: float = 2.0  # a host that can be phished is seldom a target
-    seen_blocked: float = 50.0  # the same service was blocked elsewhere in the zone
-    blocked_before: float = 1000.0
+    sweep: float = 0.0071
+    target: float = 0.00033  # rooting a host that is known to have value
+    loot: float = 410.0  # rooting any other, for what it may store
+    key: float = 0.7  # logging in
+    entry: float = 1.4
+    scan: float = 11.0
+    user_only: float = 1.4
+    held_zone: float = 2.6
+    staffed: float = 12.0  # a host that can be phished is seldom a target
+    seen_blocked: float = 99.0  # the same service was blocked elsewhere in the zone
+    blocked_before: float = 4600.0
     # A zone's prices rise with the moves spent on it, and fall with its depth and the targets found in it.
-    patience: float = 10.0
-    depth_pull: float = 0.5
-    target_pull: float = 1.0
+    patience: float = 2.0
+    depth_pull: float = 1.2
+    target_pull: float = 12.0
 
 
 _SCRIPT = record(**dict.fromkeys(asdict(Script()), "f8"))

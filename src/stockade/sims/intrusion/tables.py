@@ -27,7 +27,8 @@ INTERNET = 0  # the site and the source that an attacker holds from the start
     SWEPT,
     NO_USER_KEY,
     NO_ROOT_KEY,
-) = (1 << bit for bit in range(11))
+    LISTED,  # by a sweep, which a host found by phishing is not yet
+) = (1 << bit for bit in range(12))
 APPLIES = 1 << 15  # In a clue only: the truth, which no fact reveals.
 EVIDENCE = ALWAYS | KNOWS_SERVICES | KNOWS_OS | KNOWS_PROCESSES | NO_USER_KEY | NO_ROOT_KEY
 

@@ -1,0 +1,1 @@
+../src/stockade/network/examples/university.yaml

@@ -1,0 +1,39 @@
+"""The `stockade` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from stockade import __version__
+from stockade.cli import analyses, networks
+from stockade.cli.output import say
+from stockade.core.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (analyses.assess, analyses.pentest, networks.check, networks.generate, networks.schema):
+    app.command()(command)
+
+
+def _say_version(asked: bool) -> None:
+    if asked:
+        say(f"stockade {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_say_version, help="Print the version.")] = False,
+) -> None:
+    """Cyber-defence decisions, in simulation. Start with `stockade assess clinic`."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the characters of a name.
+    try:
+        app(arguments, prog_name="stockade")
+    except InputError as error:
+        say(f"Error: {error}", error=True)
+        sys.exit(2)

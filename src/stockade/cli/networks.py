@@ -1,0 +1,58 @@
+"""Commands that read and write network files. They load no compiler."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stockade.cli.options import AsJson, NetworkName, Seed
+from stockade.cli.output import say, say_json
+from stockade.core.errors import InputError
+from stockade.core.files import read_start, write_atomically
+from stockade.network.generate import generate_network
+from stockade.network.load import load_network
+from stockade.network.model import file_schema
+from stockade.network.review import Summary, review
+from stockade.network.write import network_text
+
+
+def check(network: NetworkName, seed: Seed = 0, as_json: AsJson = False) -> None:
+    """Validate a network, and summarise what was understood."""
+    summary = review(load_network(network, seed=seed))
+    if as_json:
+        return say_json(summary)
+    say(f"{summary.name} is a valid {summary.dialect} network.")
+    _say_counts(summary)
+
+
+def generate(
+    hosts: Annotated[int, typer.Option(help="How many hosts.")],
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    seed: Seed = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write an enterprise network in which every target can be reached."""
+    network = generate_network(hosts, seed=seed)
+    content = network_text(network).encode()
+    if not force and out.exists() and read_start(out, len(content) + 1) not in (content, b""):
+        raise InputError("exists already. Choose another name, or add --force to replace it.", file=str(out))
+    write_atomically(out, content)
+    if as_json:
+        return say_json(vars(review(network)) | {"file": str(out)})
+    say(f"Wrote {out}.")
+    _say_counts(review(network))
+
+
+def schema(as_json: AsJson = False) -> None:
+    """Print the JSON Schema of the network file, for editors."""
+    say(json.dumps(file_schema(), indent=None if as_json else 1))
+
+
+def _say_counts(summary: Summary) -> None:
+    for name, number in vars(summary).items():
+        if isinstance(number, int) and (number or name == "targets"):
+            say(f"{number:>9,}  {name.replace('_', ' ')}")
+    for note in summary.notes:
+        say(f"Note: {note}")

@@ -1,0 +1,15 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+NetworkName = Annotated[
+    str,
+    typer.Argument(
+        metavar="NETWORK", help="A Stockade file, a NASim file, or a built-in name such as clinic or small."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+EffortName = Annotated[str, typer.Option("--effort", metavar="quick|standard|thorough", help="How hard to search.")]

@@ -1,0 +1,56 @@
+"""Line charts as SVG."""
+
+import io
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+
+# Lines differ in dashes as well as in colour. Text stays text, and the same data gives the same bytes.
+_LOOKS = (
+    ("#b3261e", "-"),
+    ("#1f5fa8", "--"),
+    ("#5f6b78", ":"),
+    ("#1b7a4b", "-."),
+    ("#8a4fb0", (0, (6, 1, 1, 1, 1, 1))),
+)
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "stockade",
+    "text.parse_math": False,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+class Line(NamedTuple):
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    band: tuple[Sequence[float], Sequence[float]] | None = None
+
+
+def line_chart(lines: Sequence[Line], x_label: str, y_label: str, *, log_x: bool = False, shares: bool = False) -> str:
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((8, 3.6), layout="constrained")
+        axes = figure.subplots()
+        for number, line in enumerate(lines):
+            colour, dashes = _LOOKS[number % len(_LOOKS)]
+            axes.plot(line.x, line.y, color=colour, linestyle=dashes, label=line.label)
+            if line.band:
+                axes.fill_between(line.x, *line.band, color=colour, alpha=0.15, linewidth=0)
+        axes.set(xlabel=x_label, ylabel=y_label, xscale="log" if log_x else "linear")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        if shares:
+            axes.set_ylim(-0.02, 1.02)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(color="#e4e7eb")
+        figure.legend(loc="outside right center", frameon=False)
+        figure.savefig(
+            drawing := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return "<svg" + drawing.getvalue().partition("<svg")[2]

@@ -1,0 +1,53 @@
+"""`report.html`: one file that needs no network."""
+
+import functools
+
+import jinja2
+from markupsafe import Markup
+
+from stockade.core.errors import listing
+from stockade.network.model import Network
+from stockade.pdrr.blind import Blind
+from stockade.pdrr.cycle import Assessment
+from stockade.report import words, zone_map
+from stockade.report.charts import Line, line_chart
+
+MOST_TARGETS = 1_000  # The rest are in report.json.
+
+
+def render_page(network: Network, assessment: Assessment) -> str:
+    pentest = assessment.pentest
+    steps = [step for target in pentest.targets for step in target.path]
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            release=assessment.stockade,
+            summary=assessment.network,
+            pentest=pentest,
+            map=zone_map.ZoneMap(network, pentest),
+            shown=list(enumerate(pentest.targets))[:MOST_TARGETS],
+            assumed=list(dict.fromkeys(step.using for step in steps if not step.source)),
+            honeypots={name for name, host in network.hosts.items() if host.value < 0},
+            effort_chart=_effort_chart(pentest.blind),
+        )
+    )
+
+
+def _effort_chart(blind: Blind) -> Markup:
+    lines = [Line(words.ATTACKERS[name], blind.efforts, each.value_taken) for name, each in blind.attackers.items()]
+    return Markup(line_chart(lines, "Cost spent", "Target value taken", log_x=True, shares=True) if lines else "")
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stockade.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": words.figure, "percent": words.percent, "listing": listing}
+    environment.globals |= {"words": words, "sizes": zone_map}
+    return environment

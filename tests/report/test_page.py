@@ -1,0 +1,85 @@
+"""The report, in a real browser."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import stockade
+from tests.networks import CLINIC, build
+
+NASTY = "<script>window.hit = 1</script><img src=x onerror='window.hit = 1'>\"&amp"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def report(browser, tmp_path):
+    page, trouble = browser.new_page(offline=True), []
+    page.on("request", lambda request: request.url.endswith("report.html") or trouble.append(request.url))
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: trouble.append(message.text))
+
+    def show(network):
+        assessment = stockade.assess(network, tmp_path, effort="quick")
+        page.goto((tmp_path / "report.html").as_uri())
+        return page, assessment
+
+    yield show
+    assert not trouble
+    page.close()
+
+
+def test_users_text_stays_text(report):
+    text = re.sub(r"\bdb\b(?!-)", "'<script>'", CLINIC).replace("Clinic", json.dumps("</title>" + NASTY))
+    for name in ("web", "dmz", "old-cms"):
+        text = text.replace(name, json.dumps(name + NASTY))
+    page, _ = report(build(text.replace("cost: 2", f"cost: 2, source: {json.dumps(NASTY)}")))
+    page.select_option("#plan", "0")
+    assert page.evaluate("[window.hit, document.scripts.length, document.images.length]") == [None, 1, 0]
+    assert "The cheapest to take is <script>:" in page.inner_text("#summary")
+    assert "★ <script>" in page.text_content("svg.map")
+    assert NASTY in page.inner_text("#targets")
+
+
+def test_the_page_tells_what_the_records_hold(report):
+    page, assessment = report("clinic")
+    assert page.locator("h2").first.inner_text() == "Summary"
+    assert "can reach 3 of the 4 targets. There is no modelled path to backup." in page.inner_text("#summary")
+    assert not re.search(r"\b(safe|secure)\b", page.text_content("main"), re.I)
+    for number, target in enumerate(assessment.pentest.targets[:3]):
+        rows = page.locator(f"#target-{number} > .scroll tbody tr").all_text_contents()
+        for row, step in zip(rows, target.path, strict=True):
+            assert step.using in row and (step.source or "assumption") in row
+        shown = page.text_content(f"#target-{number} .cost b")
+        assert float(shown) == pytest.approx(target.expected_cost, abs=0.005)
+
+
+@pytest.mark.parametrize("network", ["university", "enterprise-500"])
+def test_the_map_is_readable_at_500_hosts(report, network):
+    page, assessment = report(network)
+    boxes = page.eval_on_selector_all(
+        ".chip text, .zone-name", "all => all.map(e => e.getBoundingClientRect().toJSON())"
+    )
+    assert min(box["height"] for box in boxes) >= 10
+    for number, a in enumerate(boxes):
+        for b in boxes[:number]:
+            assert (
+                a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
+            )
+    page.select_option("#plan", "3")
+    path = assessment.pentest.targets[3].path
+    assert set(page.locator(".chip.on title").all_text_contents()) == {"attacker", *(step.host for step in path)}
+    assert page.locator(".arrow.on").count() == sum(step.kind != "local" for step in path)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
