@@ -78,7 +78,7 @@ def nasim_steps():
 
 @benchmark
 def threads():
-    for size in (1024, 8192, 32768):
+    for size in (256, 1024, 4096, 32768):
         runs = {
             count: batched(stockade.nasim_batch("small", size, threads=count), size, 72, 8_000_000 // size)
             for count in (1, 2)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
+import pytest
 
 import stockade
 from stockade.core.compile import _OPTIONS
@@ -21,16 +22,12 @@ def test_importing_the_package_or_checking_a_file_loads_no_compiler():
 
 
 def test_kernels_count_no_references():
-    def pass_around(arrays):
-        first, second = arrays
-        return second if first[0] else first
+    def allocate():
+        return np.zeros(3).sum()
 
-    def counts_references(compiled):
-        compiled.compile((numba.typeof((np.zeros(1), np.zeros(1))),))
-        return "NRT_incref" in compiled.inspect_llvm(compiled.signatures[0])
-
-    assert counts_references(numba.njit(pass_around))
-    assert not counts_references(numba.njit(pass_around, **_OPTIONS))
+    assert numba.njit(allocate)() == 0
+    with pytest.raises(numba.TypingError):  # Without reference counts nothing can be allocated.
+        numba.njit(allocate, **_OPTIONS)()
 
 
 def test_the_cache_is_used_until_a_rule_in_another_file_changes(tmp_path):

@@ -5,7 +5,7 @@ import itertools
 import os
 import secrets
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from stockade.core.driver import (
 )
 from stockade.core.errors import InputError, whole_number
 from stockade.core.streams import scramble, seeded_streams
+from stockade.core.team import LEADER, new_board
 
 NO_STEP_LIMIT = 2**62
 
@@ -77,6 +78,22 @@ class Batch:
         """The step kernel, called with (first, last, mode). It trusts `buffers.actions`."""
         return bind(step_kernel(self.simulation.rules), *self._arguments(), self.simulation.step_limit, then=(0, 0, 0))
 
+    @functools.cached_property
+    def _advance_all(self) -> Callable[[int], None]:
+        if len(self._shares) == 1:
+            return functools.partial(self.advance, 0, self.size)
+        fixed = (*self._arguments(), self.simulation.step_limit, new_board(self._shares))
+        work = bind(step_kernel(self.simulation.rules, team=True), *fixed, then=(0, 0))
+        helpers: dict[int, Future[None] | None] = dict.fromkeys(range(1, len(self._shares)))
+
+        def lead(mode: int) -> None:
+            for member, helper in helpers.items():
+                if helper is None or helper.done():
+                    helpers[member] = _workers(os.getpid()).submit(work, member, mode)
+            work(LEADER, mode)
+
+        return lead
+
     def seed(self, seed: int | Sequence[int], environments: ArrayLike | slice = slice(None)) -> None:
         """Restart the random streams. One number seeds environment `i` with `seed + i`."""
         if isinstance(seed, Sequence | np.ndarray):
@@ -96,7 +113,7 @@ class Batch:
         if seed is not None:
             self.seed(seed, slice(None) if some is None else some)
         if some is None:
-            self._spread(self.advance, RESET)
+            self._advance_all(RESET)
         else:
             for row in self._rows(some).tolist():
                 self.advance(row, row + 1, RESET)
@@ -114,7 +131,7 @@ class Batch:
             raise InputError(f"Actions must be whole numbers, not {chosen.dtype}.")
         if not load_actions(chosen.astype(np.int64, copy=False).ravel(), joint.ravel(), count):
             raise action_out_of_range(chosen[(chosen < 0) | (chosen >= count)][0], count)
-        self._spread(self.advance, self._mode)
+        self._advance_all(self._mode)
         return self.buffers
 
     def choose(self, agent: Agent, memory: Any) -> NDArray[np.int64]:
@@ -140,8 +157,8 @@ class Batch:
         if not self.started:
             raise InputError("Call reset() before taking a snapshot.")
         rows = self._rows(environments)
-        state, buffers = (type(group)(*(array[rows] for array in group)) for group in (self.state, self.buffers))
-        return Snapshot(self.simulation.fingerprint, state, buffers)
+        state = self.state._make(array[rows] for array in self.state)
+        return Snapshot(self.simulation.fingerprint, state, Buffers._make(array[rows] for array in self.buffers))
 
     def restore(self, snapshot: Snapshot, environments: ArrayLike | slice = slice(None), *, luck: bool = False) -> None:
         """Continue from a snapshot. A snapshot of one environment can fill many.
@@ -161,7 +178,7 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         # The bound kernel points at this batch's arrays, so a copy binds its own.
-        return {name: value for name, value in vars(self).items() if name != "advance"}
+        return {name: value for name, value in vars(self).items() if name not in ("advance", "_advance_all")}
 
     def _arguments(self) -> tuple[Any, Any, Buffers]:
         return self.simulation.tables, self.state, self.buffers
@@ -170,8 +187,6 @@ class Batch:
         return np.atleast_1d(np.arange(self.size)[environments])
 
     def _spread(self, work: Callable[..., None], *arguments: int) -> None:
-        if len(self._shares) == 1:
-            return work(0, self.size, *arguments)
         own, *others = self._shares
         pending = [_workers(os.getpid()).submit(work, *share, *arguments) for share in others]
         try:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from stockade.core.compile import kernel, rule
 from stockade.core.loops import copy, fill, opaque, span
 from stockade.core.streams import Streams
+from stockade.core.team import as_team
 
 
 class Autoreset(enum.IntEnum):
@@ -94,8 +95,8 @@ _NEXT_STEP, _SAME_STEP = int(Autoreset.NEXT_STEP), int(Autoreset.SAME_STEP)
 
 
 @functools.cache
-def step_kernel(rules: Rules) -> Callable[..., None]:
-    """Advances environments `first` to `last` by one step."""
+def step_kernel(rules: Rules, team: bool = False) -> Callable[..., None]:
+    """Advances environments `first` to `last` by one step, or with `team` the shares on a board."""
     reset, step, parts = rules.reset, rules.step, len(rules.parts)
 
     # Each rule is called from one place, because every call is inlined and compiled again.
@@ -113,7 +114,7 @@ def step_kernel(rules: Rules) -> Callable[..., None]:
                 _open_episode(io, env)
                 reset(tables, state, io, env)
 
-    return kernel(advance, f"step_{rules.name}")
+    return kernel(as_team(rule(advance)), f"team_{rules.name}") if team else kernel(advance, f"step_{rules.name}")
 
 
 @functools.cache

@@ -20,6 +20,12 @@ def span(start: Any, stop: Any) -> range:
 
 
 @rule
+def signed(index: Any) -> Any:
+    """Numba makes a float of arithmetic that mixes signed and unsigned 64-bit numbers."""
+    return np.int64(index)
+
+
+@rule
 def fill(array: Any, value: Any) -> None:
     """`array[:] = value` for one axis, which is slow to compile and may allocate."""
     for index in span(0, len(array)):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.driver import Agent, Buffers
-from stockade.core.loops import select, span
+from stockade.core.loops import select, signed, span
 from stockade.core.streams import below, scramble, uniform
 
 _TRACE_LENGTH = 64
@@ -132,7 +132,7 @@ def _row(table: Table, key: np.uint64) -> int:
     if not table.rows[slot] and not table.learner.frozen and table.learner.rows + 1 < len(table.values):
         table.learner.rows += 1
         table.keys[slot], table.rows[slot] = key, table.learner.rows
-    return np.int64(table.rows[slot])
+    return signed(table.rows[slot])
 
 
 @rule
@@ -140,7 +140,7 @@ def _best(values: NDArray[np.float32], mask: NDArray[np.bool_]) -> int:
     best, highest = 0, -np.inf
     for action in span(0, len(mask)):
         if mask[action] and values[action] > highest:
-            best, highest = np.int64(action), values[action]
+            best, highest = signed(action), values[action]
     return best
 
 
@@ -169,7 +169,7 @@ def _choose(table: Table, io: Buffers, env: int, row: int) -> int:
             ties = ties + 1 if score == highest else 1
             highest = score
             if ties == 1 or uniform(io.dice, env) * ties < 1:
-                chosen = np.int64(action)
+                chosen = signed(action)
     return chosen
 
 

@@ -55,7 +55,7 @@ class Zone(Record):
     cidr: Annotated[str, AfterValidator(_cidr)] | None = None
     description: str | None = None
     sees: Names | None = Field(
-        None, description="Zones that a sweep from here finds. By default, itself and those its rules lead to."
+        default=None, description="Zones that a sweep from here finds. By default, itself and those its rules lead to."
     )
 
 

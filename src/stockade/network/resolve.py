@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from stockade.core.errors import listing, quote
 from stockade.network.fields import Directory, validate, whole
@@ -69,7 +70,7 @@ class _Resolver:
         for name, host in file.hosts.items():
             hosts |= dict.fromkeys(self.members[name], self._host(name, host))
         credentials = {name: self._credential(name, each, hosts) for name, each in file.credentials.items()}
-        changes = {
+        changes: dict[str, Any] = {
             "name": file.name or Path(self.document.file).stem,
             "zones": {name: self._zone(name, zone) for name, zone in self.zones.items()},
             "firewall": tuple(self._rule(position, rule) for position, rule in enumerate(file.firewall)),

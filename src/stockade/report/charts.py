@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -16,7 +16,7 @@ _LOOKS = (
     ("#1b7a4b", "-."),
     ("#8a4fb0", (0, (6, 1, 1, 1, 1, 1))),
 )
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "stockade",
     "text.parse_math": False,

@@ -43,7 +43,7 @@ def make_graph(facts: int, first: Indices, second: Indices, effect: Indices) -> 
 
     steps, both = np.arange(len(effect)), np.flatnonzero(first != second)
     users = group(np.concatenate([first, second[both]]), np.concatenate([steps, both]))
-    return Graph(*map(np.ascontiguousarray, (first, second, effect)), *users, *group(effect, steps))
+    return Graph._make(map(np.ascontiguousarray, (first, second, effect, *users, *group(effect, steps))))
 
 
 def new_search(graph: Graph) -> Search:

@@ -59,7 +59,7 @@ class Solver:
             return Solution(steps, cost, bound)
         found = steps_within(self.graph, self.cost, self.lower.distance, goal, cost * (1 + _TOLERANCE), self.scratch)
         kept = self.scratch.last_need[:found].copy()
-        ends = [[START, goal], self.graph.first[kept], self.graph.second[kept], self.graph.effect[kept]]
+        ends = [np.array([START, goal]), self.graph.first[kept], self.graph.second[kept], self.graph.effect[kept]]
         facts, renumbered = np.unique(np.concatenate(ends), return_inverse=True)
         part = make_graph(len(facts), *renumbered[2:].reshape(3, -1))
         better = _branch_and_bound(part, self.cost[kept], int(renumbered[1]), cost, work)

@@ -74,4 +74,4 @@ class Planner:
     def _plan(self, ways: list[int], cost: float, lower_bound: float) -> Plan:
         # A plan that is not proven cheapest may pay twice for one way, which is then listed once.
         price = math.fsum(self.graph.way_price[ways])
-        return Plan(ways, price, price if lower_bound >= cost else min(price, lower_bound))
+        return Plan(ways, price, price if lower_bound >= cost else min(price, float(lower_bound)))

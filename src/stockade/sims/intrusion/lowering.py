@@ -82,7 +82,7 @@ def lower(networks: Sequence[Network], words: Vocabulary, first_trait: int, **se
 def _stack(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     stacked = np.zeros((len(arrays), *map(max, zip(*(array.shape for array in arrays), strict=True))), arrays[0].dtype)
     for index, array in enumerate(arrays):
-        stacked[(index, *map(slice, array.shape))] = array
+        stacked[(slice(index, index + 1), *map(slice, array.shape))] = array
     return stacked
 
 
@@ -207,7 +207,7 @@ class _Lowering:
             )
             for number, (name, host) in enumerate(network.hosts.items())
         ]
-        return np.array(records + [(0,) * len(t.HOST)] * (self.words.hosts - len(records)), t.HOST)
+        return np.array(records + [(0,) * len(records[0])] * (self.words.hosts - len(records)), t.HOST)
 
     def _credentials(self) -> NDArray[np.void]:
         records = [

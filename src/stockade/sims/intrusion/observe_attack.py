@@ -4,7 +4,7 @@ import numpy as np
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers, Rules
-from stockade.core.loops import fill, prefetch, select, span
+from stockade.core.loops import fill, prefetch, select, signed, span
 from stockade.sims.intrusion import rules
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as t
@@ -58,7 +58,7 @@ def _reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
 @rule
 def _step(tables: Tables, state: State, io: Buffers, env: int) -> bool:
     if io.obs.size > _CACHED_CELLS and env + 1 < len(io.obs):
-        _fetch_ahead(tables, state, io, np.int64(env) + 1)
+        _fetch_ahead(tables, state, io, signed(env) + 1)
     terminated = rules.step(tables, state, io, env)
     _show_changes(tables, state, io, env)
     return terminated

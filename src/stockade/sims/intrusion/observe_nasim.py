@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers, Rules
-from stockade.core.loops import copy, fill, select, span
+from stockade.core.loops import copy, fill, select, signed, span
 from stockade.sims.intrusion import rules
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as t
@@ -44,7 +44,7 @@ def _reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
     net, me = select(tables, state.episodes[env].network), select(attackers(state, io), (env, np.uint64(0)))
     fill(me.obs, 0.0)
     for host in span(0, len(net.rows) if net.info.first_facts else 0):
-        copy(net.rows[host], me.obs[_cell(net, host, -np.int64(net.info.os_column)) :])
+        copy(net.rows[host], me.obs[_cell(net, host, -signed(net.info.os_column)) :])
         me.obs[_cell(net, host, COMPROMISED)] = me.obs[_cell(net, host, ACCESS)] = 0
         me.obs[_cell(net, host, REACHABLE)] = me.obs[_cell(net, host, DISCOVERED)] = me.hosts[host].found_at == 0
     if not net.info.first_facts:

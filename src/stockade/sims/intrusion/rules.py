@@ -1,5 +1,7 @@
 """The rules of an intrusion. Action `host * moves + move` plays that move on that host; one past the last waits."""
 
+from typing import Any
+
 import numpy as np
 
 from stockade.core.compile import rule
@@ -62,7 +64,8 @@ def play(tables: Tables, state: State, io: Buffers, env: int, agent: int) -> Non
     seat.queued[s.CHANGED] = 0
     seat.waited, seat.outcome = action == len(me.mask), s.SUCCEEDED
     if not seat.waited:
-        host, move = np.uint32(action // moves), np.uint32(action % moves)
+        host: Any = np.uint32(action // moves)
+        move: Any = np.uint32(action % moves)
         outcome, cost = _attempt(net, me, host, move, uniform(io.streams, env))
         seat.host, seat.move, seat.outcome = host, move, outcome
         seat.spent += cost

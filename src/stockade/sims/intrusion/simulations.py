@@ -143,8 +143,9 @@ def _intrusion(
     for network in networks:
         network.require_targets()
     digest = hashlib.sha256(f"{played.name} {attackers}".encode())
+    array: Any
     for array in tables:
-        for field in map(array.__getitem__, array.dtype.names) if array.dtype.names else [array]:  # not their padding
+        for field in [array[name] for name in array.dtype.names or ()] or [array]:  # not their padding
             digest.update(np.ascontiguousarray(field).data)
     return Intrusion(
         rules=played,
