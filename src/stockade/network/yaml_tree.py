@@ -23,6 +23,12 @@ _PLAIN_TAGS = {
     "!",
     *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool", "null", "seq", "map")),
 }
+_REMEDIES = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace its no-break spaces with plain ones.",
+    "```": "Remove the Markdown fence.",
+    "": "Check the indentation, brackets and quotes.",
+}
 
 
 class _Mapping(dict[str, Any]):
@@ -82,7 +88,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, file: str) -> Inp
     line = error.problem_mark.line if error.problem_mark else 0
     typed = b"".join(content.splitlines()[line : line + 1]).decode(errors="replace")
     context = f" {error.context} that starts on line {error.context_mark.line + 1}" if error.context_mark else ""
-    remedy = "Indent with spaces, not tabs." if "\t" in typed else "Check the indentation, brackets and quotes."
+    remedy = next(remedy for sign, remedy in _REMEDIES.items() if sign in typed)
     shown = f" in {quote(typed.strip())}" if typed.strip() else ""
     return InputError(f"not valid YAML{shown}: {error.problem}{context}. {remedy}", file=file, line=line + 1)
 
