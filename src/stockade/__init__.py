@@ -8,6 +8,10 @@ import gymnasium
 if TYPE_CHECKING:
     from stockade.assessment import assess as assess
     from stockade.core.errors import InputError as InputError
+    from stockade.experiments.evaluation import evaluate as evaluate
+    from stockade.experiments.policy import load_policy as load_policy
+    from stockade.learning import sweep as sweep
+    from stockade.learning import train as train
     from stockade.network.generate import generate_network as generate_network
     from stockade.network.load import load_network as load_network
     from stockade.network.nasim.generator import generate_scenario as generate_scenario
@@ -22,11 +26,15 @@ _EXPORTS = {
     "InputError": "core.errors",
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
+    "evaluate": "experiments.evaluation",
     "generate_network": "network.generate",
     "generate_scenario": "network.nasim.generator",
     "load_network": "network.load",
+    "load_policy": "experiments.policy",
     "nasim_batch": "sims.intrusion.simulations",
     "pentest": "pdrr.pentest",
+    "sweep": "learning",
+    "train": "learning",
 }
 __all__ = list(_EXPORTS)
 

@@ -7,12 +7,20 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, networks
+from stockade.cli import analyses, learning, networks
 from stockade.cli.output import say
 from stockade.core.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyses.assess, analyses.pentest, networks.check, networks.generate, networks.schema):
+for command in (
+    analyses.assess,
+    analyses.pentest,
+    networks.check,
+    networks.generate,
+    networks.schema,
+    learning.train,
+    learning.evaluate,
+):
     app.command()(command)
 
 

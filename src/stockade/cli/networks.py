@@ -24,6 +24,8 @@ def check(network: NetworkName, seed: Seed = 0, as_json: AsJson = False) -> None
         return say_json(summary)
     say(f"{summary.name} is a valid {summary.dialect} network.")
     _say_counts(summary)
+    for note in summary.notes:
+        say(f"Note: {note}")
 
 
 def generate(
@@ -54,5 +56,3 @@ def _say_counts(summary: Summary) -> None:
     for name, number in vars(summary).items():
         if isinstance(number, int) and (number or name == "targets"):
             say(f"{number:>9,}  {name.replace('_', ' ')}")
-    for note in summary.notes:
-        say(f"Note: {note}")

@@ -14,8 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Counting references on tuples of arrays slows a step 5 to 15 times. `_nrt` is not public, so a test watches it.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# Compiled code, and every constant that it reads, lives in these packages.
-_COMPILED_PACKAGES = ("core", "sims", "solve", "learn")
+# Compiled code, and every constant that it reads, lives in these files.
+_COMPILED = ("core/*.py", "sims/**/*.py", "solve/**/*.py", "learn/tabular.py")
 
 
 def rule(function: Function) -> Function:
@@ -50,7 +50,7 @@ def bind(compiled: Any, *fixed: object, then: tuple[object, ...] = ()) -> Callab
 def _source_digest() -> str:
     package = Path(__file__).parent.parent
     digest = hashlib.sha256(f"bounds checks: {numba.config.BOUNDSCHECK}".encode())
-    for name in _COMPILED_PACKAGES:
-        for source in sorted((package / name).rglob("*.py")):
+    for pattern in _COMPILED:
+        for source in sorted(package.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

@@ -3,7 +3,7 @@
 A state is the key that the simulator gives. Each environment has a table of its own, so a batch trains many seeds.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,30 +13,17 @@ from stockade.core.compile import rule
 from stockade.core.driver import Agent, Buffers
 from stockade.core.loops import select, signed, span
 from stockade.core.streams import below, scramble, uniform
+from stockade.learn.settings import TabularSettings
 
 _TRACE_LENGTH = 64
 _SPARE_ROW = 0  # stands for every state that has no row of its own, and never learns
 
 
-@dataclass(frozen=True)
-class TabularSettings:
-    on_policy: bool = False  # SARSA, in place of Q-learning
-    double: bool = False
-    trace_decay: float = 0.0  # lambda
-    discount: float = 1.0
-    rate: float = 0.1  # the least step size; until then a value's n-th update uses 1 / n
-    initial_value: float = 0.0
-    boltzmann: bool = False  # then the exploration settings are temperatures, not epsilons
-    exploration_start: float = 0.3
-    exploration_end: float = 0.02
-    exploration_steps: int = 100_000
-    cells: int = 8_000_000  # the most states x actions in a table
-
-
 _LEARNER = np.dtype(
     [
         *((name, type(default)) for name, default in asdict(TabularSettings()).items()),
-        *((name, int) for name in ("steps", "rows", "traced")),
+        *((name, int) for name in ("steps", "rows", "traced", "episodes")),
+        ("total_return", float),
         ("frozen", bool),
     ],
     align=True,
@@ -85,6 +72,9 @@ def _react(tables: Any, state: Any, io: Buffers, memory: Table, env: int) -> Non
     learner = table.learner
     row = _SPARE_ROW if io.terminated[env] else _row(table, io.keys[env, 0])
     action = _choose(table, io, env, row)
+    if io.terminated[env] or io.truncated[env]:
+        learner.episodes += 1
+        learner.total_return += io.returns[env, 0]
     if not learner.frozen:
         learner.steps += 1
         bank = below(io.dice, env, table.values.shape[1])
@@ -148,7 +138,7 @@ def _best(values: NDArray[np.float32], mask: NDArray[np.bool_]) -> int:
 def _choose(table: Table, io: Buffers, env: int, row: int) -> int:
     """The legal action of highest score, with ties drawn evenly. Noise on the score makes that explore."""
     learner, mask, other = table.learner, io.mask[env, 0], table.values.shape[1] - 1
-    done = min(1.0, learner.steps / max(learner.exploration_steps, 1))
+    done = min(1.0, learner.steps / (0.5 * learner.horizon))
     exploration = (
         0.0
         if learner.frozen

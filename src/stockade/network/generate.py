@@ -19,6 +19,14 @@ _SHARES = {"dmz": 0.05, "apps": 0.13, "data": 0.06, "management": 0.04}
 _LOGINS = ("ssh", "rdp")
 
 
+def generate_between(fewest: int, most: int, seed: int) -> Network:
+    """A network whose size is drawn evenly from a range."""
+    fewest = whole_number("hosts", fewest, MIN_HOSTS, MAX_HOSTS)
+    return generate_network(
+        random.Random(seed).randint(fewest, whole_number("hosts", most, fewest, MAX_HOSTS)), seed=seed
+    )
+
+
 def generate_network(hosts: int, *, seed: int = 0) -> Network:
     """A network of exactly this many hosts, in which every target can be reached."""
     hosts, seed = whole_number("hosts", hosts, MIN_HOSTS, MAX_HOSTS), whole_number("seed", seed, 0)
@@ -59,7 +67,6 @@ class _Enterprise:
             self._make_solvable(division)
             divisions.append(division)
         hosts = [host for members in self.zones.values() for host in members]
-        present = {name for host in hosts for name in host.weaknesses}
         return {
             "name": f"Enterprise of {self.size} hosts (seed {self.seed})",
             "zones": {zone: {} for zone in self.zones},
@@ -74,7 +81,7 @@ class _Enterprise:
                 }
                 for host in hosts
             },
-            "weaknesses": {name: entry for name, entry in self.weaknesses.items() if name in present},
+            "weaknesses": self.weaknesses,  # even the unused, so that all networks have the same moves and columns
             "credentials": self.credentials,
             "needs": self.needs,
         }

@@ -1,13 +1,14 @@
 """Finding a network by file or by built-in name."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from stockade.core.errors import InputError, closest, listing, quote, whole_number
 from stockade.core.files import read_limited
-from stockade.network.generate import generate_network
+from stockade.network.generate import generate_between
 from stockade.network.model import Network
 from stockade.network.nasim.benchmarks import GENERATED_BENCHMARKS, STATIC_BENCHMARKS, benchmark
 from stockade.network.nasim.reader import is_nasim, read_template
@@ -16,8 +17,8 @@ from stockade.network.resolve import resolve
 from stockade.network.yaml_tree import MAX_BYTES, parse_yaml
 
 EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").glob("*.yaml"))}
-BUILT_IN = (*EXAMPLES, *STATIC_BENCHMARKS, *GENERATED_BENCHMARKS, "enterprise-N")
-DEFAULT_POOL = 64
+BUILT_IN = (*EXAMPLES, *STATIC_BENCHMARKS, *GENERATED_BENCHMARKS, "enterprise-N", "enterprise-N-M")
+DEFAULT_POOL, RANGE_POOL = 64, 1024
 
 Source = str | os.PathLike[str] | Network | Scenario
 
@@ -75,9 +76,9 @@ def _built_in(name: str) -> _Family | None:
         return _read(EXAMPLES[name])
     if name in STATIC_BENCHMARKS + GENERATED_BENCHMARKS:
         return _Family(lambda seed: benchmark(name, seed), is_random=name in GENERATED_BENCHMARKS)
-    kind, _, hosts = name.partition("-")
-    if kind == "enterprise" and hosts.isdecimal():
-        return _Family(lambda seed: generate_network(int(hosts), seed=seed), is_random=True)
+    if sizes := re.fullmatch(r"enterprise-(\d{1,18})(?:-(\d{1,18}))?", name):
+        fewest, most = int(sizes[1]), int(sizes[2] or sizes[1])
+        return _Family(lambda seed: generate_between(fewest, most, seed), True, RANGE_POOL if sizes[2] else 1)
     return None
 
 

@@ -12,7 +12,8 @@ from stockade.core.errors import InputError
 from stockade.core.progress import Progress
 from stockade.core.streams import derive_seed
 from stockade.experiments.statistics import Estimate, mean
-from stockade.learn.tabular import TABULAR, TabularSettings, new_table
+from stockade.learn.settings import TabularSettings
+from stockade.learn.tabular import TABULAR, new_table
 from stockade.network.model import Network
 from stockade.pdrr.effort import Effort
 from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
@@ -104,7 +105,7 @@ class _Arena:
 
     def play_tabular(self) -> Episodes:
         steps, batch = self.effort.practice_steps, self._batch(self.effort.learners, "q-learning")
-        table = new_table(TabularSettings(exploration_steps=steps // 2), batch.size, self.simulation.actions)
+        table = new_table(TabularSettings(horizon=steps, discount=1.0), batch.size, self.simulation.actions)
         for part in range(10):
             self.progress("Training Q-learning attackers", part, 10)
             batch.play(TABULAR, table, steps // 10)

@@ -24,7 +24,7 @@ _SHOWN_BY = {
     "local": t.KNOWS_PROCESSES,
     "entry": t.ALWAYS,
 }  # Who can be phished is public.
-_SCANS = (  # the fact that each gains, the facts that bar it, and those that make it needless
+SCAN_RULES = (  # the fact that each gains, the facts that bar it, and those that make it needless
     (t.KNOWS_SERVICES, t.HIDDEN, 0),
     (t.KNOWS_OS, t.HIDDEN, 0),
     (t.SWEPT, t.HIDDEN | t.OUTSIDE, 0),
@@ -48,9 +48,10 @@ class Vocabulary:
     def of(cls, networks: Sequence[Network]) -> "Vocabulary":
         """Sorted, so that the order of columns says nothing about which host runs what."""
         hosts = [host for network in networks for host in network.hosts.values()]
+        weaknesses = [weakness for network in networks for weakness in network.weaknesses.values()]
         return cls(
             hosts=max(len(network.hosts) for network in networks),
-            systems=numbered(sorted({host.os for host in hosts if host.os})),
+            systems=numbered(sorted({each.os for each in (*hosts, *weaknesses) if each.os})),
             services=numbered(sorted({name for network in networks for name in services_of(network)})),
             processes=numbered(sorted({name for host in hosts for name in host.processes})),
             weaknesses=numbered(name for network in networks for name in network.weaknesses),
@@ -116,7 +117,8 @@ class _Lowering:
             info[name] = value
         hosts, credentials, places = self._hosts(), self._credentials(), self._places()
         lists = np.array(self.lists, np.uint32)
-        return t.Tables(info, hosts, moves, proofs, clues, credentials, places, lists, rows, rows[:0])
+        ease = (moves["probability"] / np.maximum(moves["probability"] + moves["cost"], 1e-30)).astype(np.float32)
+        return t.Tables(info, hosts, moves, proofs, ease, clues, credentials, places, lists, rows, rows[:0])
 
     def _list(self, items: Iterable[int]) -> int:
         key = tuple(items)
@@ -147,7 +149,7 @@ class _Lowering:
         proofs = np.zeros(len(moves), np.uint16)
         clues = np.full((words.hosts, len(moves)), t.ALWAYS, np.uint16)
         for scan, cost in enumerate((costs.services, costs.os, costs.sweep, costs.processes)):
-            gains, barred, needless = _SCANS[scan]
+            gains, barred, needless = SCAN_RULES[scan]
             moves[scan], clues[:, scan] = (1, cost, scan, 0, gains, barred), t.APPLIES | gains | barred | needless
         if words.has_logins:
             moves[-2:], clues[:, -2:] = (
@@ -180,7 +182,7 @@ class _Lowering:
         clues = np.where(applies, t.APPLIES, scan) | needs | _GRANTS[weakness.grants]
         if weakness.os is None or weakness.entry:
             return scan, clues
-        wrong_os = systems[:, self.words.systems[weakness.os]] == 0 if weakness.os in self.words.systems else ~applies
+        wrong_os = systems[:, self.words.systems[weakness.os]] == 0
         clues[wrong_os] |= t.KNOWS_OS
         if weakness.service:  # A service scan alone cannot rule out a weakness of a running service on another system.
             clues[wrong_os & (services[:, self.words.services[weakness.service]] == 1)] &= ~scan

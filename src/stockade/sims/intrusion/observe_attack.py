@@ -35,7 +35,7 @@ _CACHED_CELLS = 1 << 20  # Beyond this many observation cells in a batch, rows c
 
 
 def column_names(words: Vocabulary) -> tuple[str, ...]:
-    """`works` is 1, -1 or 0 for unknown. `blocked` is 1, or 0.5 if a foothold has been gained since."""
+    """`works` is the ease, -1, or 0 for unknown. `blocked` is 1, or 0.5 if a foothold has been gained since."""
     attacks = words.moves[t.SCANS :]
     blocks = {
         "os": words.systems,
@@ -116,12 +116,15 @@ def _show(net: Tables, me: Attacker, host: np.uint64) -> None:
                 row[column] = net.rows[host, column]
     works, refused = row[traits:], row[traits + attacks :]
     clues, marks, proofs = net.clues[host, t.SCANS :], me.marks[host, t.SCANS :], net.proofs[t.SCANS :]
+    ease = net.ease[t.SCANS :]
     evidence = np.uint16(facts & t.EVIDENCE)
     for attack in span(0, attacks):
         against = clues[attack] & evidence
         present = (against == 0) & ((proofs[attack] & evidence) == proofs[attack])
         works[attack] = (
-            np.float32(-1) if (against & _SCANNED != 0) | (marks[attack] == s.RULED_OUT) else np.float32(present)
+            np.float32(-1)
+            if (against & _SCANNED != 0) | (marks[attack] == s.RULED_OUT)
+            else np.float32(present) * ease[attack]
         )
     for attack in span(0, attacks):
         refused[attack] = np.float32(marks[attack] == s.REFUSED) + np.float32(0.5) * np.float32(

@@ -17,7 +17,7 @@ from stockade.sims.intrusion.tables import Tables, positions
 REWARD_PARTS = ("value", "discovery", "cost")
 VALUE, DISCOVERY, COST = range(3)
 _FIRST_FAILURE = np.array([max(0, (bits & -bits).bit_length() - 1) for bits in range(2 << s.ABSENT)], np.uint8)
-_TARGET_TAKEN = 1 << 7  # beside the bits of `held`, in the hash of progress
+TARGET_TAKEN = 1 << 7  # beside the bits of `held`, in the hash of progress
 
 
 @rule
@@ -157,7 +157,7 @@ def _take(net: Tables, me: Attacker, host: int, level: int) -> bool:
     if level == t.USER:
         return False
     if truth.is_target:
-        _note_progress(me, host, _TARGET_TAKEN)
+        _note_progress(me, host, TARGET_TAKEN)
     for position in positions(net, truth.stores):
         if _gain(me, net.lists[position], s.KEY_HELD):
             credential = net.credentials[net.lists[position]]
@@ -223,4 +223,9 @@ def _gain(me: Attacker, index: int, bit: int) -> bool:
 
 @rule
 def _note_progress(me: Attacker, index: int, bit: int) -> None:
-    me.seat.progress ^= scramble(np.uint64(np.int64(bit) << 32 | np.int64(index)))
+    me.seat.progress ^= milestone(index, bit)
+
+
+@rule
+def milestone(index: int, bit: int) -> np.uint64:
+    return scramble(np.uint64(np.int64(bit) << 32 | np.int64(index)))

@@ -79,6 +79,7 @@ class Tables(NamedTuple):
     hosts: NDArray[np.void]  # (P, H) HOST
     moves: NDArray[np.void]  # (P, M) MOVE
     proofs: NDArray[np.uint16]  # (P, M) the facts that together show that a move applies
+    ease: NDArray[np.float32]  # (P, M) 1 / (1 + a move's expected cost)
     clues: NDArray[np.uint16]  # (P, H, M)
     credentials: NDArray[np.void]  # (P, C) CREDENTIAL
     places: NDArray[np.void]  # (P, zones, sites or sources) PLACE

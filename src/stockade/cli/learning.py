@@ -1,0 +1,103 @@
+"""Commands that train and score policies."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+import stockade
+from stockade.cli.options import AsJson, Seed
+from stockade.cli.output import progress_display, say, say_json, say_table
+from stockade.core.errors import InputError, quote
+
+EnvArgs = Annotated[
+    list[str] | None, typer.Option("--env-arg", metavar="KEY=VALUE", help="An argument of the environment. Repeatable.")
+]
+
+
+def train(
+    out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    env: Annotated[str | None, typer.Argument(metavar="ENV", help="A Gymnasium id, such as stockade/NASim-v0.")] = None,
+    algo: Annotated[
+        str | None, typer.Option(help="ppo (the default), a2c, reinforce, dqn, ddpg, q-learning, sarsa or double-q.")
+    ] = None,
+    env_args: EnvArgs = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of the learner. Repeatable.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Sweep a setting, with a run for each value. Repeatable."),
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Stop each seed after this many steps.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Stop the whole command after about this long.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The first seed, 0 by default.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="How many seeds to train, 1 by default.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the folder.")] = False,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")] = False,
+    workers: Annotated[int | None, typer.Option(help="Local processes, one a core by default.")] = None,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a policy."""
+    options: dict[str, Any] = {"algo": algo, "env_args": _pairs(env_args), "settings": _pairs(settings)}
+    options |= {"steps": steps, "minutes": minutes, "seed": seed, "seeds": seeds, "resume": resume}
+    options |= {"tensorboard": tensorboard, "workers": workers, "cluster": cluster}
+    with progress_display() as progress:
+        if vary:
+            trainings = stockade.sweep(env, out, _pairs(vary, "[{}]"), progress=progress, **options)
+        else:
+            trainings = {str(out): stockade.train(env, out, progress=progress, **options)}
+    if as_json:
+        return say_json(trainings if vary else trainings[str(out)])
+    say(f"Wrote {out}, with its learning curves in curves.svg. Score a run with `stockade evaluate`.")
+    rows = (
+        (
+            name,
+            str(each.seed),
+            f"{each.steps:,}",
+            f"{each.seconds:,.1f}",
+            "-" if each.recent_return is None else f"{each.recent_return:,.1f}",
+        )
+        for name, training in trainings.items()
+        for each in training.seeds
+    )
+    say_table(("Run", "Seed", "Steps", "Seconds", "Return late in training"), rows)
+
+
+def evaluate(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder, one seed's folder, or a shipped policy.")],
+    env: Annotated[str | None, typer.Option(help="Another Gymnasium id to play in.")] = None,
+    env_args: EnvArgs = None,
+    episodes: Annotated[int | None, typer.Option(help="For each seed: 500, or 100 outside Stockade.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score a frozen policy beside random, scripted and optimal play."""
+    with progress_display() as progress:
+        result = stockade.evaluate(
+            run, env=env, env_args=_pairs(env_args), episodes=episodes, seed=seed, progress=progress
+        )
+    if as_json:
+        return say_json(result)
+    who = f"each of {result.seeds} seeds" if result.seeds > 1 else "one seed"
+    say(f"{result.episodes:,} fresh episodes{' on held-out networks' * result.held_out} for {who}, with 95% intervals.")
+    rows = [(name, str(each.iqm), str(each.mean), str(each.cost or "-")) for name, each in result.policies.items()]
+    if best := result.optimal:
+        rows.append(("optimal" if best.exact else "best known", "-", f"{best.mean:,.1f}", f"{best.cost:,.1f}"))
+    say_table(("Policy", "Interquartile mean return", "Mean return", "Mean cost"), rows)
+
+
+def _pairs(typed: list[str] | None, wrapping: str = "{}") -> dict[str, Any]:
+    pairs = {}
+    for pair in typed or ():
+        key, equals, text = pair.partition("=")
+        key = key.strip().replace("-", "_")
+        if not (key and equals) or key in pairs:
+            raise InputError(f"{quote(pair)} must be KEY=VALUE, with each key given once.")
+        try:
+            pairs[key] = yaml.safe_load(wrapping.format(text))
+        except (yaml.YAMLError, RecursionError, ValueError):
+            raise InputError(f"The value in {quote(pair)} is not valid YAML. Put it in quotes.") from None
+    return pairs

@@ -1,0 +1,167 @@
+"""Scoring frozen policies on fresh episodes, beside random, scripted and optimal play."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stockade.adapters.native import NativeEnvironments
+from stockade.core.batch import Batch, usable_cores
+from stockade.core.errors import InputError, whole_number
+from stockade.core.progress import Progress, silent
+from stockade.core.streams import derive_seed
+from stockade.experiments.episodes import RandomActor, play_once
+from stockade.experiments.policy import StoredPolicy, find_policy
+from stockade.experiments.runs import POLICY, Run, is_run, open_run
+from stockade.experiments.statistics import Estimate, bootstrap, interquartile_mean
+from stockade.experiments.tasks import EnvSource, IntrusionTask, Task, open_task
+from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
+from stockade.solve.best_return import best_nasim_return, best_return, is_small
+
+HELD_OUT = 1_000_000  # is added to the seed of a pool's first network, and no pool is that large
+MOST_HELD_OUT = 128
+_BATCH_CELLS = 1_000_000  # environments x actions
+
+
+@dataclass(frozen=True)
+class Score:
+    """Of the true return, with 95% bootstrap intervals over seeds and episodes."""
+
+    iqm: Estimate
+    mean: Estimate
+    cost: Estimate | None  # the mean that an attacker spends
+    by_seed: list[float]  # mean returns
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """What an attacker who knows each network can expect."""
+
+    mean: float
+    cost: float
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int  # for each seed
+    seeds: int
+    held_out: bool  # whether the networks were drawn anew
+    policies: dict[str, Score]  # learned, random and, on attack environments, scripted
+    optimal: Optimum | None
+
+
+class _Played(NamedTuple):
+    returns: NDArray[np.float64]
+    costs: NDArray[np.float64] | None
+
+
+def evaluate(
+    source: str | os.PathLike[str],
+    *,
+    env: EnvSource | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score every seed of a run, or one policy. All play the same episodes, which no training has seen."""
+    run, paths = _policies(Path(source))
+    policies = list(map(StoredPolicy.load, paths))
+    task, held_out = _task(run, env, env_args or {}, policies[0])
+    task.adapt(policies[0].interface, policies[0].settings)
+    episodes = whole_number("episodes", (500 if task.simulation else 100) if episodes is None else episodes, 2, 10**7)
+    luck = derive_seed(whole_number("seed", seed, 0), "evaluation")
+    size = max(1, _BATCH_CELLS // task.simulation.actions) if task.simulation else 100
+    batches = [(min(size, episodes - start), luck + start) for start in range(0, episodes, size)]
+    learned = []
+    for number, policy in enumerate(policies):
+        progress("Playing the policies", number, len(policies))
+        learned.append(_joined([_play(task, policy, *batch) for batch in batches]))
+    progress("Playing the baselines", 0, 1)
+    played, optimal = {"learned": learned}, None
+    if isinstance(task, IntrusionTask):
+        for agent in (RANDOM, SCRIPTED):
+            results, networks = zip(*(_play_compiled(task, agent, *batch) for batch in batches), strict=True)
+            played[agent.name] = [_joined(list(results))]
+        optimal = _optimum(task, np.concatenate(networks))
+    else:
+        played["random"] = [_joined([_play(task, policies[0], *batch, at_random=True) for batch in batches])]
+    scores = {name: _score(results, luck) for name, results in played.items()}
+    return Evaluation(episodes, len(policies), held_out, scores, optimal)
+
+
+def _policies(source: Path) -> tuple[Run | None, list[Path]]:
+    if is_run(source):
+        run = open_run(source)
+        return run, [find_policy(run.seed_folder(seed) / POLICY) for seed in run.config.seeds]
+    path = find_policy(source)
+    return open_run(path.parent.parent) if is_run(path.parent.parent) else None, [path]
+
+
+def _task(
+    run: Run | None, env: EnvSource | None, changes: Mapping[str, Any], policy: StoredPolicy
+) -> tuple[Task, bool]:
+    """Where the run drew from a pool, or another source is named, random networks come from seeds beyond the run's."""
+    own = run.config.env if run else None
+    arguments = {**(run.env_args if run and (env == own or env is None or own is None) else {}), **changes}
+    if (env := env or own) is None:
+        raise InputError("Name the environment to play in, with --env or env=.")
+    if not (isinstance(env, str) and env.startswith("stockade/")) or "seed" in changes:
+        return open_task(env, arguments), False
+    briefing = getattr(policy.interface, "briefing", None)
+    if not (briefing and briefing.varied):
+        return open_task(env, arguments), False
+    fresh = {"seed": (arguments.get("seed") or 0) + HELD_OUT, "pool": changes.get("pool", MOST_HELD_OUT)}
+    task = open_task(env, arguments | fresh)
+    sources = arguments.get("network", arguments.get("scenario"))
+    fixed = len(sources) if isinstance(sources, list) else 1
+    return task, isinstance(task, IntrusionTask) and len(task.simulation.networks) == fixed * fresh["pool"]
+
+
+def _play(task: Task, policy: StoredPolicy, size: int, seed: int, at_random: bool = False) -> _Played:
+    environments, actor = policy.against(task, size, seed)
+    if at_random:
+        actor = RandomActor(seed, continuous=environments.spaces.continuous)
+    if not (isinstance(task, IntrusionTask) and isinstance(environments, NativeEnvironments)):
+        return _Played(play_once(environments, actor), None)
+    costs, spent = np.zeros(size), environments.batch.state.seats["spent"][:, 0]
+    return _Played(play_once(environments, actor, lambda running: np.copyto(costs, spent, where=running)), costs)
+
+
+def _play_compiled(task: IntrusionTask, agent: Any, size: int, seed: int) -> tuple[_Played, NDArray[Any]]:
+    batch = Batch(task.unobserved, size, threads=usable_cores())
+    batch.seed(seed)
+    returns = batch.play(agent, new_notebook(batch) if agent is SCRIPTED else None).returns[:, 0]
+    return _Played(returns, batch.state.seats["spent"][:, 0]), batch.state.episodes["network"]
+
+
+def _optimum(task: IntrusionTask, drawn: NDArray[Any]) -> Optimum | None:
+    simulation, bests = task.simulation, []
+    numbers, counts = np.unique(drawn, return_counts=True)
+    for number in numbers:
+        if not is_small(network := simulation.networks[number]):
+            return None
+        if not (
+            best := best_nasim_return(simulation.scenarios[number]) if simulation.scenarios else best_return(network)
+        ):
+            return None
+        bests.append(best)
+    value, cost = np.average([(best.value, best.cost) for best in bests], axis=0, weights=counts).tolist()
+    return Optimum(value, cost, all(best.value == best.upper_bound for best in bests))
+
+
+def _joined(parts: list[_Played]) -> _Played:
+    returns, costs = zip(*parts, strict=True)
+    return _Played(np.concatenate(returns), None if costs[0] is None else np.concatenate(costs))
+
+
+def _score(results: list[_Played], seed: int) -> Score:
+    returns = np.array([each.returns for each in results])
+    costs = None if results[0].costs is None else bootstrap([each.costs for each in results], np.mean, seed)
+    iqm, mean = (bootstrap(returns, statistic, seed) for statistic in (interquartile_mean, np.mean))
+    return Score(iqm, mean, costs, returns.mean(axis=1).tolist())

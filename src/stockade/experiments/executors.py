@@ -1,0 +1,109 @@
+"""The one way that jobs run: in local processes, or on a Dask cluster."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+import loky
+
+from stockade.core.batch import usable_cores
+from stockade.core.errors import InputError, quote, whole_number
+
+Result = TypeVar("Result")
+
+_ATTEMPTS = 3  # for a job whose local process is killed
+
+
+class Executor:
+    """A job whose worker is lost runs again, so it must be safe to repeat."""
+
+    slots: int  # how many jobs run at once
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        raise NotImplementedError
+
+    def warm_up(self, job: Callable[[], object]) -> None:
+        """Let idle workers get ready while the caller does."""
+
+    def run(self, jobs: Sequence[Callable[[], Result]], while_waiting: Callable[[], None]) -> list[Result]:
+        futures, attempts = list(map(self.submit, jobs)), [1] * len(jobs)
+        while True:
+            pending = wait(futures, timeout=0.25, return_when="FIRST_EXCEPTION").not_done
+            while_waiting()
+            for index, future in enumerate(futures):
+                if future not in pending and (error := future.exception()):
+                    if not isinstance(error, loky.BrokenProcessPool) or attempts[index] == _ATTEMPTS:
+                        raise error
+                    futures[index], attempts[index] = self.submit(jobs[index]), attempts[index] + 1
+                    pending.add(futures[index])
+            if not pending:
+                return [future.result() for future in futures]
+
+
+class _Local(Executor):
+    """Loky starts fresh processes, as JAX needs, without running the user's script again in each."""
+
+    def __init__(self, slots: int) -> None:
+        self.slots = slots
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        return self.pool().submit(job)
+
+    def warm_up(self, job: Callable[[], object]) -> None:
+        for _ in range(self.slots):
+            self.submit(job)
+
+    def pool(self) -> Any:
+        return loky.get_reusable_executor(self.slots, timeout=60, initializer=_end_with, initargs=(os.getpid(),))
+
+
+class _Cluster(Executor):
+    def __init__(self, client: Any) -> None:
+        self.slots, self.pool = max(1, sum(client.nthreads().values())), client.get_executor(pure=False)
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        return self.pool.submit(_call, job)
+
+
+@contextlib.contextmanager
+def executor(jobs: int, workers: int | None = None, cluster: str | None = None) -> Iterator[Executor]:
+    if cluster is not None:
+        with _connect(cluster) as client:
+            yield _Cluster(client)
+        return
+    local = _Local(min(jobs, usable_cores() if workers is None else whole_number("workers", workers, 1, 1024)))
+    try:
+        yield local
+    except BaseException:
+        local.pool().shutdown(kill_workers=True)
+        raise
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A cluster needs Dask. Install Stockade with its `dask` extra.") from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {quote(address)}: {error}.") from None
+
+
+def _call(job: Callable[[], Result]) -> Result:
+    return job()
+
+
+def _end_with(parent: int) -> None:
+    """A worker must not go on writing after its parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

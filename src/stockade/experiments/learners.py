@@ -1,0 +1,82 @@
+"""From settings to a learner or an actor. JAX is imported only where it is needed."""
+
+import contextlib
+import importlib
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from stockade.core.batch import Batch
+from stockade.core.errors import InputError
+from stockade.core.protocols import Actor, Arrays, Learner, Round, Spaces
+from stockade.core.streams import derive_seed
+from stockade.experiments.tasks import IntrusionTask, Task
+from stockade.learn.settings import DDPGSettings, NeuralSettings, ReplaySettings, Settings, TabularSettings
+from stockade.learn.table_learner import CompiledTableLearner, HostedTableLearner, TableActor
+
+
+def check_fit(settings: Settings, *, continuous: bool) -> None:
+    if continuous != isinstance(settings, DDPGSettings):
+        remedy = "continuous, so use ddpg" if continuous else "discrete, and ddpg is for continuous ones"
+        raise InputError(f"The environment's actions are {remedy}.")
+
+
+def make_learner(task: Task, settings: Settings, seed: int) -> Learner:
+    interface, luck = task.interface(settings), derive_seed(seed, "training")
+    if isinstance(settings, TabularSettings):
+        if isinstance(task, IntrusionTask):
+            return CompiledTableLearner(Batch(task.unobserved), settings)
+        return HostedTableLearner(task.environments(interface, settings, 1, luck, training=True), settings)
+    assert isinstance(settings, NeuralSettings)
+    import_jax()
+    from stockade.learn.neural.policy_gradient import PolicyGradient
+    from stockade.learn.neural.replay import ReplayLearner
+
+    environments = task.environments(interface, settings, settings.envs, luck, training=True)
+    chance = np.random.default_rng(derive_seed(seed, "weights"))
+    if isinstance(settings, ReplaySettings):
+        return ReplayLearner(environments, settings, chance)
+    return PolicyGradient(environments, settings, chance)
+
+
+def rounds(learner: Learner, seed: int, done: int = 0, steps: int = 0) -> Iterator[Round]:
+    """Each round has a random stream of its own, so none needs to be saved."""
+    for number in itertools.count(done):
+        tally = learner.learn(steps, np.random.default_rng([seed, number]))
+        steps += tally.steps
+        yield tally
+
+
+def make_actor(spaces: Spaces, settings: Settings, weights: Arrays) -> Actor:
+    if not isinstance(settings, NeuralSettings):
+        return TableActor(weights)
+    from stockade.learn.neural.base import NeuralActor
+
+    return NeuralActor(spaces, settings, weights)
+
+
+def compile_ahead(task: Task, settings: Settings) -> None:
+    """Fill the cache with a simulator's kernels once, in place of once in each worker."""
+    if task.simulation and isinstance(settings, NeuralSettings):
+        task.environments(task.interface(settings), settings, 1, 0, training=True).step(np.zeros(1, np.int64))
+
+
+def import_jax() -> None:
+    """For a worker. JAX reads these variables once, so a user's own process is left alone."""
+    if "jax" not in sys.modules:
+        _configure_jax()
+    importlib.import_module("stockade.learn.neural.base")
+
+
+def _configure_jax() -> None:
+    os.environ["PJRT_NPROC"] = "1"  # Sums split across threads round differently for each number of cores.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers may share a GPU.
+    with contextlib.suppress(OSError, RuntimeError):  # With no cache folder, each run compiles.
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stockade" / "jax"
+        cache.mkdir(parents=True, exist_ok=True)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")

@@ -1,0 +1,154 @@
+"""An environment, by its Gymnasium id and arguments, in the form that learners and scoring need."""
+
+import copy
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+
+from stockade.adapters.gymnasium import SimulatorEnv
+from stockade.adapters.hosted import HostedEnvironments
+from stockade.adapters.intrusion_env import IntrusionEnv
+from stockade.adapters.intrusion_lens import IntrusionLens, Viewpoint
+from stockade.adapters.native import NativeEnvironments, PlainLens
+from stockade.adapters.spaces import Translator, describe
+from stockade.core.batch import NO_STEP_LIMIT, Simulation, usable_cores
+from stockade.core.errors import InputError, quote, suggest
+from stockade.core.protocols import Environments
+from stockade.experiments import recipes
+from stockade.learn.settings import NeuralSettings, Settings, TabularSettings
+from stockade.sims.intrusion.briefing import brief, milestones
+from stockade.sims.intrusion.simulations import UNOBSERVED, Intrusion
+from stockade.sims.intrusion.views import Incentives
+
+Env = gymnasium.Env[Any, Any]
+EnvSource = str | gymnasium.envs.registration.EnvSpec | Env | Callable[..., Env]
+Interface = Viewpoint | dict[str, Any]
+"""What a policy needs to read observations: a viewpoint, or a description of the spaces."""
+
+ENDLESS = 100_000  # the step limit of an environment that sets none
+_ENVS_A_THREAD = 1024
+
+
+class Task:
+    """Any Gymnasium environment. Stockade's own run as native batches."""
+
+    def __init__(self, make: Callable[[], Env], example: Env) -> None:
+        self.make, self.example = make, example
+        self.simulation: Simulation | None = _bounded(example.simulation) if isinstance(example, SimulatorEnv) else None
+
+    def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        return {}
+
+    def interface(self, settings: Settings) -> Interface:
+        if isinstance(settings, NeuralSettings) and (settings.view != "raw" or _incentives(settings)[:3] != (1, 0, 0)):
+            raise InputError("The settings view, prize, shaping and curiosity are for Stockade's attack environments.")
+        spaces = self.example.observation_space, self.example.action_space
+        return {"observation": describe(spaces[0]), "action": describe(spaces[1], bounds=True)}
+
+    def adapt(self, interface: Interface, settings: Settings) -> Interface:
+        """The interface through which a trained policy can play here."""
+        if isinstance(interface, Viewpoint) or interface != self.interface(settings):
+            raise InputError("The policy was trained on an environment with other observations or actions.")
+        return interface
+
+    def environments(self, interface: Any, settings: Settings, size: int, seed: int, training: bool) -> Environments:
+        keyed = isinstance(settings, TabularSettings)
+        if self.simulation and not keyed:
+            return NativeEnvironments(self.simulation, PlainLens(self.simulation), size, seed, _threads(size))
+        make = self.make if training else lambda: gymnasium.wrappers.TimeLimit(self.make(), ENDLESS)
+        masks = getattr(settings, "masks", True)
+        return HostedEnvironments(make, Translator(interface, keyed=keyed), size, seed, masks)
+
+
+class IntrusionTask(Task):
+    simulation: Intrusion
+
+    def __init__(self, simulation: Intrusion) -> None:
+        self.simulation = _bounded(simulation)
+        self.briefing = brief(simulation)
+
+    def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        return recipes.for_intrusion(algo, self.briefing, chosen.get("view"))
+
+    def interface(self, settings: Settings) -> Viewpoint:
+        briefing = self.briefing
+        if not isinstance(settings, NeuralSettings):
+            return Viewpoint(briefing, "keys", True, briefing.traits, milestones(self.simulation))
+        if settings.view == "size-free" and (briefing.nasim or not settings.masks):
+            raise InputError(
+                "The size-free view needs masks and stockade/Attack-v0, which also plays NASim's scenarios."
+            )
+        return Viewpoint(briefing, settings.view, settings.masks, briefing.traits, [])
+
+    def adapt(self, interface: Interface, settings: Settings) -> Viewpoint:
+        if isinstance(interface, Viewpoint):
+            if interface.view == "size-free" and not self.briefing.nasim:
+                return replace(interface, briefing=self.briefing)
+            if interface.briefing.layout == self.briefing.layout:
+                return interface
+        raise InputError(
+            "The policy was trained on an environment with other hosts, moves or observations. "
+            "Only a size-free policy carries over, and only within stockade/Attack-v0."
+        )
+
+    def environments(
+        self, interface: Viewpoint, settings: Settings, size: int, seed: int, training: bool
+    ) -> NativeEnvironments:
+        rows, incentives = None, Incentives()
+        if training and isinstance(settings, NeuralSettings):
+            rows, incentives = settings.rows, _incentives(settings)
+        simulation = self.simulation if interface.needs_observations else self.unobserved
+        lens = IntrusionLens(interface, size, rows, incentives, seed)
+        return NativeEnvironments(simulation, lens, size, seed, _threads(size))
+
+    @property
+    def unobserved(self) -> Intrusion:
+        return replace(self.simulation, rules=UNOBSERVED, obs_shape=(0,))
+
+
+def open_task(source: EnvSource, arguments: Mapping[str, Any]) -> Task:
+    make = functools.partial(_make, source, arguments)
+    return _task(make, make())
+
+
+def task_of(env: Env) -> Task:
+    """Only for reading spaces and names, so wrappers around an attack environment are looked through."""
+    return _task(lambda: env, env.unwrapped if isinstance(env.unwrapped, IntrusionEnv) else env)
+
+
+def _task(make: Callable[[], Env], example: Env) -> Task:
+    if isinstance(example, SimulatorEnv) and not example.flat_actions:
+        raise InputError("Learners need flat_actions=true, because masks do.")
+    if isinstance(example, IntrusionEnv):
+        return IntrusionTask(example.simulation)
+    return Task(make, example)
+
+
+def _make(source: EnvSource, arguments: Mapping[str, Any]) -> Env:
+    if isinstance(source, gymnasium.Env):
+        if arguments:
+            raise InputError("Arguments cannot be applied to an environment that is already made. Give its id.")
+        return copy.deepcopy(source)
+    try:
+        return source(**arguments) if callable(source) else gymnasium.make(source, **arguments)
+    except gymnasium.error.UnregisteredEnv:
+        raise InputError(
+            f"There is no environment {quote(source)}. {suggest(str(source), gymnasium.registry)}"
+        ) from None
+    except (gymnasium.error.Error, ModuleNotFoundError, TypeError) as error:
+        raise InputError(f"The environment cannot be made: {str(error).partition(' was raised from')[0]}") from None
+
+
+def _bounded(simulation: Any) -> Any:
+    return replace(simulation, step_limit=ENDLESS) if simulation.step_limit == NO_STEP_LIMIT else simulation
+
+
+def _incentives(settings: NeuralSettings) -> Incentives:
+    return Incentives(settings.prize, settings.shaping, settings.curiosity, settings.discount)
+
+
+def _threads(size: int) -> int:
+    return max(1, min(usable_cores() // 2, size // _ENVS_A_THREAD))

@@ -1,0 +1,1 @@
+"""Learners in JAX. Nothing outside this package imports it."""

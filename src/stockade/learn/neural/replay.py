@@ -1,0 +1,155 @@
+"""Learning from replayed experience: DQN for discrete actions, and DDPG for continuous ones."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from numpy.typing import NDArray
+
+from stockade.core.protocols import Arrays, Environments, Round, prefixed, under
+from stockade.learn.buffers import Moment, Ring
+from stockade.learn.neural import losses
+from stockade.learn.neural.base import NeuralLearner, Trainee, best_actions, descend
+from stockade.learn.neural.networks import Network
+from stockade.learn.returns import n_step_returns
+from stockade.learn.settings import DQNSettings, ReplaySettings
+
+_MOST_BYTES = 128 << 20
+
+
+class Replayed(NamedTuple):
+    """B runs of moments, of which the first L are learned from. Without memory a run is a moment and its sequel."""
+
+    obs: Any  # (moments, B, ...)
+    mask: Any
+    first: Any
+    memory: Any  # (B, size)
+    action: Any  # (L, B, ...)
+    reward: Any  # (L, B) over n steps
+    discount: Any
+    sequel: Any  # which moment those steps lead to
+    weight: Any
+
+
+class ReplayLearner(NeuralLearner):
+    settings: ReplaySettings
+
+    def __init__(self, environments: Environments, settings: ReplaySettings, chance: np.random.Generator) -> None:
+        super().__init__(environments, settings, chance)
+        spaces, size = environments.spaces, environments.size
+        self.learned = settings.sequence if settings.memory else 1
+        action = np.zeros((size, spaces.actions), np.float32) if spaces.continuous else np.zeros(size, np.int32)
+        example = Moment(*environments.now, self.memory, action)
+        length = min(settings.capacity // size, _MOST_BYTES // sum(field.nbytes for field in example))
+        self.ring = Ring(max(length, self.learned + settings.n_step), example)
+
+    def new_extra(self, network: Network) -> Any:
+        return network  # the target network
+
+    def learn(self, steps: int, chance: np.random.Generator) -> Round:
+        settings, environments, tally = self.settings, self.environments, Round()
+        exploration = settings.scheduled(settings.exploration_start, settings.exploration_end, steps, share=0.5)
+        continuous = environments.spaces.continuous
+        for _ in range(settings.rollout):
+            now = environments.now
+            best, memory = best_actions(continuous, self.trainee.network, now.obs, now.mask, now.first, self.memory)
+            actions = (_jitter if continuous else _stray)(np.array(best), now.mask, exploration, chance)
+            self.ring.add(Moment(*now, self.memory, actions))
+            self.memory = np.asarray(memory)
+            tally.play(environments, actions)
+        if steps >= settings.warm_up and self.ring.added >= self.learned + settings.n_step:
+            loss = _ddpg_loss if continuous else _dqn_loss
+            self.trainee, mean = _update(loss, settings, self.trainee, self._replay(chance), self.rate(steps))
+            tally.loss = float(mean)
+        return tally
+
+    def state(self) -> Arrays:
+        return super().state() | prefixed("ring", self.ring.state())
+
+    def restore(self, state: Arrays) -> None:
+        super().restore(state)
+        self.ring.restore(under("ring", state))
+
+    def _replay(self, chance: np.random.Generator) -> Replayed:
+        """A `Replayed` for each update of the round, stacked."""
+        settings, ring, kept, learned = self.settings, self.ring, self.ring.moments, self.learned
+        shape = (settings.updates, max(1, settings.batch // learned))
+        times, columns = ring.windows(learned + settings.n_step, shape, chance)
+        rewards, terminated, ended, first = (ring.take(field, times[1:], columns) for field in kept[2:6])
+        discounts = np.float32(settings.discount) * ~terminated
+        reward, discount, taken = n_step_returns(settings.reward_scale * rewards, discounts, ended, settings.n_step)
+        if settings.memory:
+            sequel = np.arange(learned)[:, None, None] + taken
+        else:
+            times, sequel = np.concatenate([times[:1], times[:1] + taken]), np.ones_like(taken)
+        times, columns = times.swapaxes(0, 1), columns[:, None]
+        return Replayed(
+            *(ring.take(field, times, columns) for field in (kept.obs, kept.mask, kept.first)),
+            ring.take(kept.memory, times[:, 0], columns[:, 0]),
+            ring.take(kept.action, times[:, :learned], columns),
+            *(field.swapaxes(0, 1) for field in (reward, discount, sequel.astype(np.int32), ~first[:learned])),
+        )
+
+
+def _stray(best: NDArray[Any], mask: NDArray[np.bool_], epsilon: float, chance: np.random.Generator) -> NDArray[Any]:
+    straying = np.flatnonzero(chance.random(len(best)) < epsilon)
+    legal = mask[straying].cumsum(-1)
+    best[straying] = (legal > chance.random((len(straying), 1)) * legal[:, -1:]).argmax(-1)
+    return best
+
+
+def _jitter(best: NDArray[Any], mask: NDArray[np.bool_], deviation: float, chance: np.random.Generator) -> NDArray[Any]:
+    return np.clip(best + chance.normal(0, deviation, best.shape), -1, 1).astype(np.float32)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _update(
+    loss: Callable[..., Array], settings: ReplaySettings, trainee: Trainee, batches: Replayed, rate: Array
+) -> tuple[Trainee, Array]:
+    def step(trainee: Trainee, batch: Replayed) -> tuple[Trainee, Array]:
+        value, gradients = jax.value_and_grad(loss)(trainee.network, trainee.extra, batch, settings)
+        trainee = descend(settings, trainee, gradients, rate)
+        target = optax.incremental_update(trainee.network, trainee.extra, settings.target_rate)
+        return trainee._replace(extra=target), value
+
+    trainee, values = jax.lax.scan(step, trainee, batches)
+    return trainee, values.mean()
+
+
+def _dqn_loss(network: Network, target: Network, batch: Replayed, settings: DQNSettings) -> Array:
+    def values(network: Network, x: Array, mask: Array) -> Array:
+        scores, value = network.body(x, mask)
+        return losses.duelling(scores, value, mask) if settings.duelling else scores
+
+    x, target_x = (each.sense(batch.obs, batch.first, batch.memory)[0] for each in (network, target))
+    learned = len(batch.action)
+    judge = values(target, target_x[1:], batch.mask[1:])
+    chooser = values(*jax.lax.stop_gradient((network, x[1:])), batch.mask[1:]) if settings.double else judge
+    goal = _goal(batch, losses.next_value(chooser, judge, batch.mask[1:]))
+    guess = losses.pick(values(network, x[:learned], batch.mask[:learned]), batch.action)
+    return losses.weighted_mean(jnp.square(guess - goal), batch.weight)
+
+
+def _ddpg_loss(network: Network, target: Network, batch: Replayed, settings: ReplaySettings) -> Array:
+    def judged(network: Network, x: Array, action: Array) -> Array:
+        return network.body.critic(jnp.concatenate([x, action], -1))[..., 0]
+
+    x, target_x = (each.sense(batch.obs, batch.first, batch.memory)[0] for each in (network, target))
+    x, target_x = x[: len(batch.action)], target_x[1:]
+    goal = _goal(batch, judged(target, target_x, jnp.tanh(target.body.actor(target_x))))
+    error = jnp.square(judged(network, x, batch.action) - goal)
+    # The actor climbs a critic that it cannot change. The small penalty keeps tanh from saturating.
+    fixed, x = jax.lax.stop_gradient((network, x))
+    drive = network.body.actor(x)
+    return losses.weighted_mean(
+        error - judged(fixed, x, jnp.tanh(drive)) + 1e-3 * jnp.square(drive).sum(-1), batch.weight
+    )
+
+
+def _goal(batch: Replayed, later_values: Array) -> Array:
+    return batch.reward + batch.discount * jnp.take_along_axis(later_values, batch.sequel - 1, 0)
