@@ -40,7 +40,7 @@ def train(
 
 
 def sweep(
-    env: EnvSource,
+    env: EnvSource | None,
     out: str | os.PathLike[str],
     vary: Mapping[str, Sequence[Any]],
     *,

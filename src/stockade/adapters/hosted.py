@@ -22,7 +22,7 @@ class HostedEnvironments:
         self.envs = [make() for _ in range(size)]
         self.uses_masks = masks and not self.spaces.continuous
         self.mask_methods = [
-            env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks") for env in self.envs
+            env.get_wrapper_attr("action_masks") for env in self.envs if env.has_wrapper_attr("action_masks")
         ]
         self.everything = np.ones(self.spaces.actions, np.bool_)
         self.episodes, self.returns = np.zeros(size, np.int64), np.zeros(size)
@@ -67,7 +67,7 @@ class HostedEnvironments:
         if not self.uses_masks:
             return self.everything
         mask = info.get("action_mask", obs.get("action_mask") if isinstance(obs, dict) else None)
-        if mask is None and self.mask_methods[index]:
+        if mask is None and self.mask_methods:
             mask = self.mask_methods[index]()
         return self.everything if mask is None else checked_mask(mask, self.spaces.actions)
 

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,34 +75,43 @@ class IntrusionSenses:
     """One episode, from the observations of Stockade's environment or of the original NASim."""
 
     def __init__(self, viewpoint: Viewpoint, seed: int) -> None:
-        self.viewpoint, self.lens = viewpoint, IntrusionLens(viewpoint, 1, None, Incentives(), seed)
-        self.recall = (NasimRecall if viewpoint.briefing.nasim else AttackRecall)(viewpoint.briefing)
-        self.spaces = self.lens.spaces
+        self.seed, self.latest = seed, 0
         self.last_action: int | None = None
-        self.latest = 0
+        self._adopt(viewpoint)
 
     def sense(self, obs: Any, mask: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        briefing, before = self.viewpoint.briefing, self._access()
-        obs = np.ascontiguousarray(obs, np.float32)
-        if obs.shape not in (briefing.obs_shape, (np.prod(briefing.obs_shape),)):
-            raise InputError(
-                f"The policy is for observations of shape {briefing.obs_shape}, or that flattened, not {obs.shape}. "
-                + ("Pass the environment to load_policy." if self.lens.size_free else "Is this the right network?")
-            )
-        known = self.recall.observe(obs.reshape(briefing.obs_shape), self.last_action)
+        obs = self._checked(np.ascontiguousarray(obs, np.float32))
+        before = self._holds(t.USER, t.ROOT)
+        known = self.recall.observe(obs, self.last_action)
         mask = known if mask is None else checked_mask(mask, len(known))
-        self.latest = max(np.flatnonzero(self._access() > before) + 1, default=self.latest)
+        self.latest = max((np.flatnonzero(self._holds(t.USER, t.ROOT) > before) + 1).tolist(), default=self.latest)
         return self.lens.view(obs.reshape(1, -1), mask[None], self.recall.facts[None], self._key())
 
     def action(self, chosen: NDArray[Any]) -> int:
         self.last_action = int(self.lens.action_numbers(chosen)[0])
         return self.last_action
 
-    def _access(self) -> NDArray[np.bool_]:
-        return (self.recall.facts[:, None] & [t.USER, t.ROOT] != 0).ravel()
+    def _adopt(self, viewpoint: Viewpoint) -> None:
+        self.viewpoint, self.lens = viewpoint, IntrusionLens(viewpoint, 1, None, Incentives(), self.seed)
+        self.recall = (NasimRecall if viewpoint.briefing.nasim else AttackRecall)(viewpoint.briefing)
+        self.spaces = self.lens.spaces
+
+    def _checked(self, obs: NDArray[np.float32]) -> NDArray[np.float32]:
+        briefing = self.viewpoint.briefing
+        if obs.shape in (briefing.obs_shape, (np.prod(briefing.obs_shape),)):
+            return obs.reshape(briefing.obs_shape)
+        if self.lens.size_free and obs.shape[1:] == briefing.obs_shape[1:] and len(obs):
+            self._adopt(replace(self.viewpoint, briefing=replace(briefing, hosts=len(obs))))
+            return obs
+        remedy = "Pass the environment to load_policy." if self.lens.size_free else "Is this the right network?"
+        raise InputError(f"The policy is for observations of shape {briefing.obs_shape}, not {obs.shape}. {remedy}")
+
+    def _holds(self, *facts: int) -> NDArray[np.bool_]:
+        return (self.recall.facts[:, None] & facts != 0).ravel()
 
     def _key(self) -> NDArray[np.uint64] | None:
         if not (milestones := self.viewpoint.milestones):
             return None
-        passed = {each for gain in (-1, *np.flatnonzero(self._access())) for each in milestones[gain + 1]}
-        return np.array([[(functools.reduce(operator.xor, passed) + int(self.latest)) % 2**64]], np.uint64)
+        gains = np.flatnonzero([True, *self._holds(t.USER, t.ROOT, t.SWEPT)])
+        progress = functools.reduce(operator.xor, {each for gain in gains for each in milestones[gain]})
+        return np.array([[(progress + self.latest) % 2**64]], np.uint64)

@@ -118,9 +118,10 @@ def _task(
         return open_task(env, arguments), False
     fresh = {"seed": (arguments.get("seed") or 0) + HELD_OUT, "pool": changes.get("pool", MOST_HELD_OUT)}
     task = open_task(env, arguments | fresh)
+    if not isinstance(task, IntrusionTask) or not (changes or task.fits(policy.interface)):
+        return open_task(env, arguments), False  # The new draws have moves or columns that the policy lacks.
     sources = arguments.get("network", arguments.get("scenario"))
-    fixed = len(sources) if isinstance(sources, list) else 1
-    return task, isinstance(task, IntrusionTask) and len(task.simulation.networks) == fixed * fresh["pool"]
+    return task, len(task.simulation.networks) == fresh["pool"] * (len(sources) if isinstance(sources, list) else 1) > 1
 
 
 def _play(task: Task, policy: StoredPolicy, size: int, seed: int, at_random: bool = False) -> _Played:

@@ -1,11 +1,12 @@
 """The one way that jobs run: in local processes, or on a Dask cluster."""
 
 import contextlib
+import multiprocessing
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import loky
@@ -29,19 +30,34 @@ class Executor:
     def warm_up(self, job: Callable[[], object]) -> None:
         """Let idle workers get ready while the caller does."""
 
-    def run(self, jobs: Sequence[Callable[[], Result]], while_waiting: Callable[[], None]) -> list[Result]:
+    def start(self, jobs: Sequence[Callable[[], Result]]) -> Callable[[Callable[[int], None]], list[Result]]:
+        """Returns a function that waits for the results, telling its argument now and then how many are done."""
         futures, attempts = list(map(self.submit, jobs)), [1] * len(jobs)
-        while True:
-            pending = wait(futures, timeout=0.25, return_when="FIRST_EXCEPTION").not_done
-            while_waiting()
-            for index, future in enumerate(futures):
-                if future not in pending and (error := future.exception()):
-                    if not isinstance(error, loky.BrokenProcessPool) or attempts[index] == _ATTEMPTS:
-                        raise error
-                    futures[index], attempts[index] = self.submit(jobs[index]), attempts[index] + 1
-                    pending.add(futures[index])
-            if not pending:
-                return [future.result() for future in futures]
+
+        def results(while_waiting: Callable[[int], None]) -> list[Result]:
+            while True:
+                pending = wait(futures, timeout=0.25, return_when="FIRST_EXCEPTION").not_done
+                while_waiting(len(futures) - len(pending))
+                for index, future in enumerate(futures):
+                    if future not in pending and (error := future.exception()):
+                        if not isinstance(error, loky.BrokenProcessPool) or attempts[index] == _ATTEMPTS:
+                            raise error
+                        futures[index], attempts[index] = self.submit(jobs[index]), attempts[index] + 1
+                        pending.add(futures[index])
+                if not pending:
+                    return [future.result() for future in futures]
+
+        return results
+
+
+class _InProcess(Executor):
+    """For a daemonic process, such as a worker of `multiprocessing.Pool`, which may have no children."""
+
+    def __init__(self) -> None:
+        self.slots, self.pool = 1, ThreadPoolExecutor(1)
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        return self.pool.submit(job)
 
 
 class _Local(Executor):
@@ -74,6 +90,9 @@ def executor(jobs: int, workers: int | None = None, cluster: str | None = None) 
     if cluster is not None:
         with _connect(cluster) as client:
             yield _Cluster(client)
+        return
+    if not jobs or multiprocessing.current_process().daemon:
+        yield _InProcess()
         return
     local = _Local(min(jobs, usable_cores() if workers is None else whole_number("workers", workers, 1, 1024)))
     try:

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from stockade.core.batch import Batch
 from stockade.core.errors import InputError
 from stockade.core.protocols import Actor, Arrays, Learner, Round, Spaces
 from stockade.core.streams import derive_seed
-from stockade.experiments.tasks import IntrusionTask, Task
+from stockade.experiments.tasks import Interface, IntrusionTask, Task
 from stockade.learn.settings import DDPGSettings, NeuralSettings, ReplaySettings, Settings, TabularSettings
 from stockade.learn.table_learner import CompiledTableLearner, HostedTableLearner, TableActor
 
@@ -25,8 +26,9 @@ def check_fit(settings: Settings, *, continuous: bool) -> None:
         raise InputError(f"The environment's actions are {remedy}.")
 
 
-def make_learner(task: Task, settings: Settings, seed: int) -> Learner:
-    interface, luck = task.interface(settings), derive_seed(seed, "training")
+def make_learner(task: Task, settings: Settings, seed: int, start: tuple[Interface, Arrays] | None = None) -> Learner:
+    """With `start`, a neural learner goes on from those weights."""
+    interface, luck = start[0] if start else task.interface(settings), derive_seed(seed, "training")
     if isinstance(settings, TabularSettings):
         if isinstance(task, IntrusionTask):
             return CompiledTableLearner(Batch(task.unobserved), settings)
@@ -38,9 +40,11 @@ def make_learner(task: Task, settings: Settings, seed: int) -> Learner:
 
     environments = task.environments(interface, settings, settings.envs, luck, training=True)
     chance = np.random.default_rng(derive_seed(seed, "weights"))
-    if isinstance(settings, ReplaySettings):
-        return ReplayLearner(environments, settings, chance)
-    return PolicyGradient(environments, settings, chance)
+    kind: Any = ReplayLearner if isinstance(settings, ReplaySettings) else PolicyGradient
+    learner = kind(environments, settings, chance)
+    if start:
+        learner.start_from(start[1])
+    return learner
 
 
 def rounds(learner: Learner, seed: int, done: int = 0, steps: int = 0) -> Iterator[Round]:

@@ -11,7 +11,7 @@ def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, 
     if kind is TabularSettings:
         return {"discount": 1.0, "horizon": 10_000 * min(max(actions, 100), 1000)}
     view = view or ("size-free" if briefing.varied and not briefing.nasim else "facts")
-    recipe = {"view": view, "envs": 128, "rollout": 32, "prize": 0.1, "rate": 3e-3}
+    recipe: dict[str, Any] = {"view": view, "envs": 128, "rollout": 32, "prize": 0.1, "rate": 3e-3}
     recipe["horizon"] = 10_000_000 if view == "size-free" else 5_000 * min(max(actions, 40), 400)
     if kind is PolicyGradientSettings:
         return recipe | {"epochs": 2, "trace_decay": 0.8, "entropy_start": 0.05}

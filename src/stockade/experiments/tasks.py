@@ -4,7 +4,7 @@ import copy
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import gymnasium
 
@@ -43,8 +43,12 @@ class Task:
         return {}
 
     def interface(self, settings: Settings) -> Interface:
-        if isinstance(settings, NeuralSettings) and (settings.view != "raw" or _incentives(settings)[:3] != (1, 0, 0)):
-            raise InputError("The settings view, prize, shaping and curiosity are for Stockade's attack environments.")
+        if isinstance(settings, NeuralSettings) and (
+            settings.view != "raw" or _incentives(settings)[:4] != (1, 0, 0, 0)
+        ):
+            raise InputError(
+                "The settings view, prize, shaping, curiosity and loot are for Stockade's attack environments."
+            )
         spaces = self.example.observation_space, self.example.action_space
         return {"observation": describe(spaces[0]), "action": describe(spaces[1], bounds=True)}
 
@@ -83,12 +87,18 @@ class IntrusionTask(Task):
             )
         return Viewpoint(briefing, settings.view, settings.masks, briefing.traits, [])
 
+    def fits(self, interface: Interface) -> TypeGuard[Viewpoint]:
+        if not isinstance(interface, Viewpoint):
+            return False
+        return (
+            not self.briefing.nasim
+            if interface.view == "size-free"
+            else interface.briefing.layout == self.briefing.layout
+        )
+
     def adapt(self, interface: Interface, settings: Settings) -> Viewpoint:
-        if isinstance(interface, Viewpoint):
-            if interface.view == "size-free" and not self.briefing.nasim:
-                return replace(interface, briefing=self.briefing)
-            if interface.briefing.layout == self.briefing.layout:
-                return interface
+        if self.fits(interface):
+            return replace(interface, briefing=self.briefing) if interface.view == "size-free" else interface
         raise InputError(
             "The policy was trained on an environment with other hosts, moves or observations. "
             "Only a size-free policy carries over, and only within stockade/Attack-v0."
@@ -147,7 +157,7 @@ def _bounded(simulation: Any) -> Any:
 
 
 def _incentives(settings: NeuralSettings) -> Incentives:
-    return Incentives(settings.prize, settings.shaping, settings.curiosity, settings.discount)
+    return Incentives(settings.prize, settings.shaping, settings.curiosity, settings.loot, settings.discount)
 
 
 def _threads(size: int) -> int:

@@ -90,7 +90,9 @@ def train_all(
             for run, each in zip(active, prepared, strict=True)
             for seed in run.config.seeds
         ]
-        histories = iter(pool.run(jobs, lambda: progress("Training", int(sum(map(_percent_done, jobs)) / count), 100)))
+        histories = iter(
+            pool.start(jobs)(lambda _: progress("Training", int(sum(map(_percent_done, jobs)) / count), 100))
+        )
     return [_summarise(run, list(itertools.islice(histories, len(run.config.seeds)))) for run in active]
 
 

@@ -55,6 +55,7 @@ class NeuralSettings(Settings):
     prize: Amount = 1.0  # the weight of hosts' values against costs
     shaping: Amount = 0.0
     curiosity: Amount = 0.0
+    loot: Amount = 0.0
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Attackers who do not know the network, played in the simulator."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,18 +12,22 @@ from stockade.core.driver import Agent
 from stockade.core.errors import InputError
 from stockade.core.progress import Progress
 from stockade.core.streams import derive_seed
+from stockade.experiments.executors import executor
 from stockade.experiments.statistics import Estimate, mean
 from stockade.learn.settings import TabularSettings
 from stockade.learn.tabular import TABULAR, new_table
 from stockade.network.model import Network
 from stockade.pdrr.effort import Effort
+from stockade.pdrr.learned import LearnedAttack, Played
+from stockade.pdrr.routes import Route, RouteFinder
 from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
 from stockade.sims.intrusion.simulations import Intrusion, attack_simulation
 
 MAX_TABULAR_ACTIONS = 1_500  # Beyond this a table fills before it learns.
 _LEAST_EPISODES = 8
 _BATCH_CELLS = 20_000_000  # environments x actions
-_CURVE_POINTS = 25
+_CURVE_POINTS = 40
+_NEURAL_EPISODES = 256
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Reached:
     chance: float  # within the step limit
     median_cost: float | None  # None where fewer than half of the episodes reach it
     chances: list[float]  # by the time that each of `Blind.efforts` is spent
+    routes: list[Route] | None  # the commonest; traced for the neural attackers only
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Attacker:
     practice_steps: int
     episode_return: Estimate
     cost: Estimate
+    times_optimal: float | None  # its cost over that of the best return, where it always finishes
     finished: float  # the share of episodes that take every reachable target
     value_taken: list[float]  # the mean share of the reachable targets' value, at each of `Blind.efforts`
     targets: dict[str, Reached]
@@ -59,34 +66,41 @@ class Episodes(NamedTuple):
     spent: NDArray[np.float64]
     taken_at: NDArray[np.float64]
     practice_steps: int = 0
+    routes: dict[str, list[Route]] | None = None
 
 
-def play_blind(network: Network, reachable: list[str], effort: Effort, seed: int, progress: Progress) -> Blind:
-    if not reachable:
-        return Blind(0, [], {}, {"all": "No target can be reached."})
+def play_blind(network: Network, least_cost: float | None, effort: Effort, seed: int, progress: Progress) -> Blind:
+    """Every target of `network` must be reachable."""
     try:
-        simulation = attack_simulation(_aimed_at(network, reachable), observe=False)
+        simulation = attack_simulation(network, observe=False)
     except InputError as too_large:
         return Blind(0, [], {}, {"all": too_large.cause})
-    arena = _Arena(simulation, reachable, effort, seed, progress)
-    played, skipped = {agent.name: arena.play_untrained(agent) for agent in (RANDOM, SCRIPTED)}, {}
-    if simulation.actions <= MAX_TABULAR_ACTIONS:
-        played["q-learning"] = arena.play_tabular()
-    else:
-        skipped["q-learning"] = (
-            f"The network has {simulation.actions:,} actions, and a table learns up to {MAX_TABULAR_ACTIONS:,}."
-        )
+    arena, skipped = _Arena(simulation, network.targets, effort, seed, progress), _skipped(simulation, effort)
+    jobs = {name: arena.neural_jobs(name) for name in ("learned", "practised") if name not in skipped}
+    with executor(count := sum(map(len, jobs.values()))) as pool:
+        results = pool.start([job for each in jobs.values() for job in each])
+        played = {agent.name: arena.play_untrained(agent) for agent in (RANDOM, SCRIPTED)}
+        if "q-learning" not in skipped:
+            played["q-learning"] = arena.play_tabular()
+        done = iter(results(lambda done: progress("Playing the learned attackers", done, count)) if count else ())
+    played |= {name: arena.gather([next(done) for _ in each], each[0].practice_steps) for name, each in jobs.items()}
     efforts = _effort_grid(np.concatenate([each.taken_at.ravel() for each in played.values()]))
-    values = {name: network.hosts[name].value for name in reachable}
-    attackers = {name: _summarise(episodes, values, efforts) for name, episodes in played.items()}
+    values = {name: network.hosts[name].value for name in network.targets}
+    attackers = {name: _summarise(episodes, values, efforts, least_cost) for name, episodes in played.items()}
     return Blind(simulation.step_limit, efforts.tolist(), attackers, skipped)
 
 
-def _aimed_at(network: Network, reachable: list[str]) -> Network:
-    """So that an episode ends when all that can be taken is taken."""
-    lost = set(network.targets).difference(reachable)
-    spared = {name: network.hosts[name].model_copy(update={"target": False}) for name in lost}
-    return network.model_copy(update={"hosts": network.hosts | spared})
+def _skipped(simulation: Intrusion, effort: Effort) -> dict[str, str]:
+    reasons, hosts = {}, simulation.words.hosts
+    if simulation.actions > MAX_TABULAR_ACTIONS:
+        reasons["q-learning"] = f"A table learns up to {MAX_TABULAR_ACTIONS:,} actions, not {simulation.actions:,}."
+    limits = {"learned": math.isqrt(effort.learned_work // _LEAST_EPISODES), "practised": effort.neural_hosts}
+    for name, most in limits.items():
+        if hosts > most:
+            reasons[name] = (
+                f"At this effort it plays up to {most:,} hosts." if most else "This effort runs no neural network."
+            )
+    return reasons
 
 
 class _Arena:
@@ -112,6 +126,23 @@ class _Arena:
         table.learner["frozen"] = True
         return self._score(batch, TABULAR, table)._replace(practice_steps=steps)
 
+    def neural_jobs(self, name: str) -> list[LearnedAttack]:
+        effort, network = self.effort, self.simulation.networks[0]
+        learners, steps = (effort.neural_learners, effort.neural_steps) if name == "practised" else (1, 0)
+        episodes = min(_NEURAL_EPISODES // learners, effort.learned_work // len(network.hosts) ** 2)
+        return [LearnedAttack(network, steps, episodes, derive_seed(self.seed, f"{name} {n}")) for n in range(learners)]
+
+    def gather(self, results: list[Played], practice_steps: int) -> Episodes:
+        network = self.simulation.networks[0]
+        returns, spent, taken_at = (
+            np.stack(each, axis=1) for each in zip(*(result[:3] for result in results), strict=True)
+        )
+        routes = RouteFinder(network).commonest(
+            (gains for result in results for gains in result.gains), network.targets
+        )
+        taken_at = taken_at[..., self.rows]
+        return Episodes(returns, spent, np.where(taken_at < 0, np.inf, taken_at), practice_steps, routes)
+
     def _batch(self, size: int, purpose: str) -> Batch:
         batch = Batch(self.simulation, size, threads=usable_cores())
         batch.seed(derive_seed(self.seed, purpose))
@@ -128,29 +159,34 @@ class _Arena:
 
 
 def _effort_grid(costs: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Evenly spaced on a logarithmic scale, and wide enough for every episode."""
+    """Round numbers, evenly spaced on a logarithmic scale, and wide enough for every episode."""
     costs = costs[(costs > 0) & (costs < np.inf)]
     low, high = (costs.min(), costs.max()) if len(costs) else (1.0, 1.0)
-    return np.geomspace(low / 2, high, _CURVE_POINTS)
+    rounded = [float(f"{effort:.2g}") for effort in np.geomspace(low / 2, 1.06 * high, _CURVE_POINTS)]
+    return np.unique(rounded)
 
 
-def _summarise(episodes: Episodes, values: dict[str, float], efforts: NDArray[np.float64]) -> Attacker:
+def _summarise(
+    episodes: Episodes, values: dict[str, float], efforts: NDArray[np.float64], least_cost: float | None
+) -> Attacker:
     taken_at = episodes.taken_at.reshape(-1, len(values))
     chances = np.array([(taken_at <= effort).mean(axis=0) for effort in efforts])
     weights = np.maximum(list(values.values()), 1e-12)  # A target may be worth nothing.
     medians = np.quantile(taken_at, 0.5, axis=0, method="inverted_cdf").tolist()
     learned = episodes.practice_steps > 0
     returns, spent = (each.mean(axis=0) if learned else each.ravel() for each in (episodes.returns, episodes.spent))
+    finished = float(np.isfinite(taken_at).all(axis=1).mean())
     return Attacker(
         episodes=len(taken_at),
         learners=len(returns) if learned else 0,
         practice_steps=episodes.practice_steps,
         episode_return=mean(returns),
         cost=mean(spent, least=0.0),
-        finished=float(np.isfinite(taken_at).all(axis=1).mean()),
+        times_optimal=float(spent.mean() / least_cost) if least_cost and finished == 1 else None,
+        finished=finished,
         value_taken=np.average(chances, axis=1, weights=weights).tolist(),
         targets={
-            name: Reached(curve[-1], median if median < np.inf else None, curve)
+            name: Reached(curve[-1], median if median < np.inf else None, curve, (episodes.routes or {}).get(name))
             for name, median, curve in zip(values, medians, chances.T.round(4).tolist(), strict=True)
         },
     )

@@ -1,5 +1,6 @@
 """`report.html`: one file that needs no network."""
 
+import bisect
 import functools
 
 import jinja2
@@ -29,9 +30,16 @@ def render_page(network: Network, assessment: Assessment) -> str:
             shown=list(enumerate(pentest.targets))[:MOST_TARGETS],
             assumed=list(dict.fromkeys(step.using for step in steps if not step.source)),
             honeypots={name for name, host in network.hosts.items() if host.value < 0},
+            marks=_effort_marks(pentest.blind),
             effort_chart=_effort_chart(pentest.blind),
         )
     )
+
+
+def _effort_marks(blind: Blind) -> list[int]:
+    """The efforts by which the learned attacker has a tenth, half and nine tenths of all that it takes."""
+    curve = blind.attackers["learned"].value_taken if "learned" in blind.attackers else []
+    return sorted({bisect.bisect_left(curve, share * curve[-1]) for share in (0.1, 0.5, 0.9) if curve})
 
 
 def _effort_chart(blind: Blind) -> Markup:

@@ -6,8 +6,15 @@ from stockade.core.errors import listing
 from stockade.pdrr.choke_points import ChokePoint
 from stockade.pdrr.paths import Step
 from stockade.pdrr.pentest import Pentest, Target
+from stockade.pdrr.routes import Route
 
-ATTACKERS = {"random": "Random", "scripted": "Scripted", "q-learning": "Q-learning"}
+ATTACKERS = {
+    "random": "Random",
+    "scripted": "Scripted",
+    "q-learning": "Q-learning",
+    "learned": "Learned",
+    "practised": "Practised",
+}
 
 
 def figure(number: float) -> str:
@@ -55,6 +62,11 @@ def contrast(path: list[Step], cheapest: list[Step]) -> str:
     return route(path) + (f", by {listing(fresh)}" if fresh else "")
 
 
+def route_taken(route: Route) -> str:
+    hops = " → ".join(["internet", *(f"{hop.zone} ({hop.using})" for hop in route.hops)])
+    return hops + ("" if route.hops and route.hops[-1].using == route.taken_by else f", then {route.taken_by}")
+
+
 def effect(point: ChokePoint) -> str:
     """What the attacker loses without a choke point."""
     effects = [f"no modelled path to {listing(point.cuts_off, 4)}"] if point.cuts_off else []
@@ -83,10 +95,10 @@ def summary(pentest: Pentest) -> Iterator[str]:
     # Giving up a whole zone is no remedy.
     if point := next((each for each in pentest.choke_points if each.kind != "zone"), None):
         yield f"The main choke point is the {point.kind} {point.name}. Without it: {effect(point)}."
-    if (scripted := pentest.blind.attackers.get("scripted")) and scripted.finished == 1:
-        what = "the target" if len(reached) == 1 else "every reachable target"
-        cost = figure(float(f"{scripted.cost.value:.2g}"))
-        yield f"A scripted attacker who must first explore spends about {cost} to take {what}."
+    blind = [each.cost.value for each in pentest.blind.attackers.values() if each.finished == 1 and not each.learners]
+    if blind:
+        what, cost = "the target" if len(reached) == 1 else "every reachable target", float(f"{min(blind):.2g}")
+        yield f"The best attacker that was new to the network spent about {figure(cost)} to find and take {what}."
 
 
 def _how_many(targets: list[Target], reached: list[Target]) -> str:

@@ -121,7 +121,8 @@ class Network(eqx.Module):
     def __call__(self, obs: Array, mask: Array, first: Array, memory: Array) -> tuple[Array, Array, Array]:
         """A score for each action, a value, and the last memory."""
         x, memory = self.sense(obs, first, memory)
-        return *self.body(x, mask), memory
+        scores, value = self.body(x, mask)
+        return scores, value, memory
 
     def sense(self, obs: Array, first: Array, memory: Array) -> tuple[Array, Array]:
         """The body's input, and the last memory."""

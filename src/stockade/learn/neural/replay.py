@@ -88,12 +88,13 @@ class ReplayLearner(NeuralLearner):
         else:
             times, sequel = np.concatenate([times[:1], times[:1] + taken]), np.ones_like(taken)
         times, columns = times.swapaxes(0, 1), columns[:, None]
-        return Replayed(
-            *(ring.take(field, times, columns) for field in (kept.obs, kept.mask, kept.first)),
+        obs, mask, begins = (ring.take(field, times, columns) for field in (kept.obs, kept.mask, kept.first))
+        memory, action = (
             ring.take(kept.memory, times[:, 0], columns[:, 0]),
             ring.take(kept.action, times[:, :learned], columns),
-            *(field.swapaxes(0, 1) for field in (reward, discount, sequel.astype(np.int32), ~first[:learned])),
         )
+        outcomes = (field.swapaxes(0, 1) for field in (reward, discount, sequel.astype(np.int32), ~first[:learned]))
+        return Replayed(obs, mask, begins, memory, action, *outcomes)
 
 
 def _stray(best: NDArray[Any], mask: NDArray[np.bool_], epsilon: float, chance: np.random.Generator) -> NDArray[Any]:

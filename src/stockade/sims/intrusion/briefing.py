@@ -69,11 +69,11 @@ def brief(simulation: Intrusion) -> Briefing:
 
 
 def milestones(simulation: Intrusion) -> list[list[int]]:
-    """For user and then root access on each host in turn, what it adds to the key of a table's state."""
-    lists, gains = simulation.tables.lists[0], []
-    for host in simulation.tables.hosts[0]:
-        keys = lists[host["stores"] + 1 :][: lists[host["stores"]]]
-        taken = [(len(gains) // 2, TARGET_TAKEN)] * int(host["is_target"])
-        gains += [[(host["site"], s.SITE_HELD)], [*taken, *((key, s.KEY_HELD) for key in keys)]]
+    """What the start, and then user access, root and a sweep on each host in turn, add to a table's key."""
+    lists, gains = simulation.tables.lists[0], [[(t.INTERNET, s.SITE_HELD)]]
+    for number, host in enumerate(simulation.tables.hosts[0]):
+        keys = [(key, s.KEY_HELD) for key in lists[host["stores"] + 1 :][: lists[host["stores"]]]]
+        taken = [(number, TARGET_TAKEN)] * int(host["is_target"])
+        gains += [[(host["site"], s.SITE_HELD)], taken + keys, [(host["site"], s.SITE_SWEPT)]]
     with np.errstate(over="ignore"):
-        return [[int(milestone(*gain)) for gain in each] for each in ([(t.INTERNET, s.SITE_HELD)], *gains)]
+        return [[int(milestone(*gain)) for gain in each] for each in gains]

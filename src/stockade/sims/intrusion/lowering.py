@@ -49,12 +49,13 @@ class Vocabulary:
         """Sorted, so that the order of columns says nothing about which host runs what."""
         hosts = [host for network in networks for host in network.hosts.values()]
         weaknesses = [weakness for network in networks for weakness in network.weaknesses.values()]
+        lists = {tuple(network.weaknesses) for network in networks}
         return cls(
             hosts=max(len(network.hosts) for network in networks),
-            systems=numbered(sorted({each.os for each in (*hosts, *weaknesses) if each.os})),
+            systems=numbered(sorted(filter(None, {host.os for host in hosts} | {each.os for each in weaknesses}))),
             services=numbered(sorted({name for network in networks for name in services_of(network)})),
             processes=numbered(sorted({name for host in hosts for name in host.processes})),
-            weaknesses=numbered(name for network in networks for name in network.weaknesses),
+            weaknesses=numbered(lists.pop() if len(lists) == 1 else sorted(set().union(*lists))),
             has_logins=any(network.credentials for network in networks),
         )
 
@@ -101,12 +102,11 @@ class _Lowering:
         rows = self._rows(first_trait)
         service_column = first_trait + len(words.systems)
         moves, proofs, clues = self._moves(rows[:, first_trait:service_column], rows[:, service_column:])
+        hosts, credentials, places = self._hosts(), self._credentials(), self._places()
         info = np.zeros((), t.INFO)
         for name, value in {
             "targets": len(network.targets),
-            "contacts": self._list(
-                np.flatnonzero((clues[:, moves["kind"] == t.ENTRY] & t.APPLIES).any(axis=1)).tolist()
-            ),
+            "contacts": self._list(np.flatnonzero(hosts["staffed"]).tolist()),
             "service_words": self.service_words,
             "first_login": t.SCANS + len(words.weaknesses),
             "os_column": first_trait,
@@ -115,7 +115,6 @@ class _Lowering:
             **self.settings,
         }.items():
             info[name] = value
-        hosts, credentials, places = self._hosts(), self._credentials(), self._places()
         lists = np.array(self.lists, np.uint32)
         ease = (moves["probability"] / np.maximum(moves["probability"] + moves["cost"], 1e-30)).astype(np.float32)
         return t.Tables(info, hosts, moves, proofs, ease, clues, credentials, places, lists, rows, rows[:0])
@@ -206,6 +205,7 @@ class _Lowering:
                 self._list(opened_by.get(name, ())),
                 (0, 0),
                 host.is_target,
+                any(network.weaknesses[weakness].entry for weakness in host.weaknesses),
             )
             for number, (name, host) in enumerate(network.hosts.items())
         ]

@@ -62,6 +62,7 @@ HOST = record(
     opened_by="u4",  # list of credentials, cheapest first
     address="2u4",  # the two columns of its row that NASim's address sets
     is_target="?",
+    staffed="?",  # open to an entry weakness
 )
 MOVE = record(probability="f8", cost="f8", kind="u4", service="u4", gains="u2", barred="u2")  # the last two are facts
 CREDENTIAL = record(probability="f8", cost="f8", service="u4", grants="u4", opens="u4")

@@ -31,6 +31,7 @@ class Incentives(NamedTuple):
     prize: float = 1.0  # the weight of hosts' values against costs
     shaping: float = 0.0  # the potential of each site and credential held
     curiosity: float = 0.0  # the bonus for each host found and each kind of thing learned about one
+    loot: float = 0.0  # the bonus for each host that a stolen credential opens as root, unless it can be phished
     discount: float = 1.0
 
 
@@ -43,6 +44,10 @@ def standing(batch: Batch, incentives: Incentives) -> NDArray[np.float64]:
     if incentives.curiosity:
         facts = batch.state.hosts["facts"][:, 0]
         measures[1] = incentives.curiosity * np.bitwise_count((facts ^ t.HIDDEN) & (t.HIDDEN | _KNOWN)).sum(axis=1)
+    if incentives.loot:
+        opened = batch.state.hosts["facts"][:, 0] & t.NO_ROOT_KEY == 0
+        servers = ~batch.simulation.tables.hosts["staffed"][batch.state.episodes["network"]]
+        measures[1] += incentives.loot * (opened & servers).sum(axis=1)
     return measures
 
 
