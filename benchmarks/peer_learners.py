@@ -1,8 +1,10 @@
 """How long other people's learners take to reach a score on the real NASim. Scoring is not timed."""
 
 import contextlib
+import functools
 import tempfile
 import time
+from typing import NamedTuple
 
 import gymnasium
 import nasim
@@ -13,6 +15,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import stockade
+from stockade.experiments.executors import executor
 
 
 class PlainActions(gymnasium.ActionWrapper):
@@ -21,13 +24,13 @@ class PlainActions(gymnasium.ActionWrapper):
 
 
 def nasim_dqn(scenario, seed):
-    """Yields its ways of choosing actions after every few thousand steps."""
+    """Every few thousand steps, yields how many it has taken and its ways of choosing actions."""
     agent = DQNAgent(nasim.make_benchmark(scenario, fully_obs=True), seed=seed, verbose=False)
     while True:
         stop = agent.steps_done + 4000
         while agent.steps_done < stop:
             agent.run_train_episode(10**9)
-        yield [lambda obs: agent.dqn.get_action(torch.from_numpy(obs)).numpy()]
+        yield agent.steps_done, [lambda obs: agent.dqn.get_action(torch.from_numpy(obs)).numpy()]
 
 
 def sb3_ppo(scenario, seed, tuned=False):
@@ -41,7 +44,10 @@ def sb3_ppo(scenario, seed, tuned=False):
         model = PPO("MlpPolicy", make(), seed=seed, device="cpu")
     while True:
         model.learn(8192, reset_num_timesteps=False)
-        yield [lambda obs, greedy=greedy: model.predict(obs, deterministic=greedy)[0] for greedy in (True, False)]
+        yield (
+            model.num_timesteps,
+            [lambda obs, greedy=greedy: model.predict(obs, deterministic=greedy)[0] for greedy in (True, False)],
+        )
 
 
 def tuned_sb3_ppo(scenario, seed):
@@ -59,15 +65,27 @@ def score(choose, scenario):
     return total.mean()
 
 
-def seconds_to_score(learner, scenario, goal, seed, most_seconds):
-    """The training time, or infinity if it ran out, and the best score seen."""
+class Result(NamedTuple):
+    reached: bool
+    seconds: float
+    steps: int
+
+
+def time_to_score(learner, scenario, goal, most_seconds, seed):
     torch.set_num_threads(1)  # Two are slower on networks this small.
     torch.manual_seed(seed)
-    spent, best, training = 0.0, -np.inf, learner(scenario, seed)
+    spent, reached, training = 0.0, False, learner(scenario, seed)
     with tempfile.TemporaryDirectory() as logs, contextlib.chdir(logs):
-        while best < goal and spent < most_seconds:
+        while not reached and spent < most_seconds:
             start = time.perf_counter()
-            ways = next(training)
+            steps, ways = next(training)
             spent += time.perf_counter() - start
-            best = max(best, *(score(choose, scenario) for choose in ways))
-    return spent if best >= goal else np.inf, best
+            reached = any(score(choose, scenario) >= goal for choose in ways)
+    return Result(reached, spent, steps)
+
+
+def race(learner, scenario, goal, seeds, most_seconds):
+    """Each seed has a core to itself, as Stockade's do. Imports are not timed."""
+    jobs = [functools.partial(time_to_score, learner, scenario, goal, most_seconds, seed) for seed in seeds]
+    with executor(len(jobs)) as pool:
+        return pool.start(jobs)(lambda done: None)

@@ -1,5 +1,7 @@
 """Training, with its plots."""
 
+import functools
+import importlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -34,8 +36,9 @@ def train(
     `env` is a Gymnasium id, an environment, or a function that makes one.
     """
     request = Request(env, algo, env_args, settings, steps, minutes, seed, seeds, tensorboard)
-    [training] = train_all({Path(out): request}, resume=resume, workers=workers, cluster=cluster, progress=progress)
-    _plot(Path(out), {training.algo: training})
+    [training] = _train_and_plot(
+        Path(out), {Path(out): request}, resume=resume, workers=workers, cluster=cluster, progress=progress
+    )
     return training
 
 
@@ -54,14 +57,17 @@ def sweep(
     requests = grid(out, Request(env, **options), vary)
     if not resume:
         require_unused(Path(out))
-    results = train_all(requests, resume=resume, workers=workers, cluster=cluster, progress=progress)
-    trainings = {folder.name: training for folder, training in zip(requests, results, strict=True)}
-    _plot(Path(out), trainings)
+    results = _train_and_plot(Path(out), requests, resume=resume, workers=workers, cluster=cluster, progress=progress)
+    return {folder.name: training for folder, training in zip(requests, results, strict=True)}
+
+
+def _train_and_plot(out: Path, requests: Mapping[Path, Request], **options: Any) -> list[Training]:
+    # Matplotlib takes as long to load as a small problem takes to learn.
+    curves = functools.partial(importlib.import_module, "stockade.report.curves")
+    trainings = train_all(requests, meanwhile=curves, **options)
+    runs = {
+        each.algo if folder == out else folder.name: open_run(folder)
+        for folder, each in zip(requests, trainings, strict=True)
+    }
+    write_atomically(out / "curves.svg", curves().learning_curves(runs))
     return trainings
-
-
-def _plot(folder: Path, trainings: Mapping[str, Training]) -> None:
-    from stockade.report.curves import learning_curves  # Bad input is refused before Matplotlib is loaded.
-
-    runs = {label: open_run(training.folder) for label, training in trainings.items()}
-    write_atomically(folder / "curves.svg", learning_curves(runs))

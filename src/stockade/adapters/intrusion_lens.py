@@ -45,8 +45,9 @@ class IntrusionLens:
             self.size_free.shuffle(np.random.default_rng(seed))
             self.spaces = Spaces((rows, self.size_free.features), rows * SLOTS)
         else:
-            blank = (np.zeros((1, width), int) for width in (np.prod(briefing.obs_shape), actions, briefing.hosts, 1))
-            self.spaces = Spaces(self.view(*blank)[0].shape[1:], actions)
+            widths = (int(np.prod(briefing.obs_shape)), actions, briefing.hosts, 1)
+            obs, _ = self.view(*(np.zeros((1, width), kind) for width, kind in zip(widths, "f?HQ", strict=True)))
+            self.spaces = Spaces(obs.shape[1:], actions, obs_type=obs.dtype.name)
 
     def view(self, obs: Any, mask: Any, facts: Any, keys: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         viewpoint = self.viewpoint

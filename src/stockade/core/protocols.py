@@ -14,6 +14,7 @@ class Spaces:
     obs_shape: tuple[int, ...]  # (features,), or (rows, features) where each row has its own share of the actions
     actions: int  # how many there are, or if continuous how many numbers in [-1, 1] make one
     continuous: bool = False
+    obs_type: str = "float32"
 
 
 class Step(NamedTuple):

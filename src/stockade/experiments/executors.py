@@ -27,8 +27,9 @@ class Executor:
     def submit(self, job: Callable[[], Result]) -> Future[Result]:
         raise NotImplementedError
 
-    def warm_up(self, job: Callable[[], object]) -> None:
+    def warm_up(self, job: Callable[[], None]) -> list[Future[None]]:
         """Let idle workers get ready while the caller does."""
+        return [self.submit(job) for _ in range(self.slots)]
 
     def start(self, jobs: Sequence[Callable[[], Result]]) -> Callable[[Callable[[int], None]], list[Result]]:
         """Returns a function that waits for the results, telling its argument now and then how many are done."""
@@ -68,10 +69,6 @@ class _Local(Executor):
 
     def submit(self, job: Callable[[], Result]) -> Future[Result]:
         return self.pool().submit(job)
-
-    def warm_up(self, job: Callable[[], object]) -> None:
-        for _ in range(self.slots):
-            self.submit(job)
 
     def pool(self) -> Any:
         return loky.get_reusable_executor(self.slots, timeout=60, initializer=_end_with, initargs=(os.getpid(),))

@@ -13,7 +13,7 @@ import numpy as np
 
 from stockade.core.batch import Batch
 from stockade.core.errors import InputError
-from stockade.core.protocols import Actor, Arrays, Learner, Round, Spaces
+from stockade.core.protocols import Actor, Arrays, Environments, Learner, Round, Spaces, Step
 from stockade.core.streams import derive_seed
 from stockade.experiments.tasks import Interface, IntrusionTask, Task
 from stockade.learn.settings import DDPGSettings, NeuralSettings, ReplaySettings, Settings, TabularSettings
@@ -34,17 +34,19 @@ def make_learner(task: Task, settings: Settings, seed: int, start: tuple[Interfa
             return CompiledTableLearner(Batch(task.unobserved), settings)
         return HostedTableLearner(task.environments(interface, settings, 1, luck, training=True), settings)
     assert isinstance(settings, NeuralSettings)
+    learner = _neural(task.environments(interface, settings, settings.envs, luck, training=True), settings, seed)
+    if start:
+        learner.start_from(start[1])
+    return learner
+
+
+def _neural(environments: Environments, settings: NeuralSettings, seed: int) -> Any:
     import_jax()
     from stockade.learn.neural.policy_gradient import PolicyGradient
     from stockade.learn.neural.replay import ReplayLearner
 
-    environments = task.environments(interface, settings, settings.envs, luck, training=True)
-    chance = np.random.default_rng(derive_seed(seed, "weights"))
     kind: Any = ReplayLearner if isinstance(settings, ReplaySettings) else PolicyGradient
-    learner = kind(environments, settings, chance)
-    if start:
-        learner.start_from(start[1])
-    return learner
+    return kind(environments, settings, np.random.default_rng(derive_seed(seed, "weights")))
 
 
 def rounds(learner: Learner, seed: int, done: int = 0, steps: int = 0) -> Iterator[Round]:
@@ -65,8 +67,31 @@ def make_actor(spaces: Spaces, settings: Settings, weights: Arrays) -> Actor:
 
 def compile_ahead(task: Task, settings: Settings) -> None:
     """Fill the cache with a simulator's kernels once, in place of once in each worker."""
-    if task.simulation and isinstance(settings, NeuralSettings):
+    if task.simulation:
         task.environments(task.interface(settings), settings, 1, 0, training=True).step(np.zeros(1, np.int64))
+
+
+def rehearse(spaces: Spaces, settings: NeuralSettings) -> None:
+    """For a worker: let JAX compile a round, while the simulator is compiled elsewhere."""
+    _neural(_Blank(spaces, settings.envs), settings, 0).learn(settings.horizon, np.random.default_rng(0))
+
+
+class _Blank:
+    """Environments in which nothing happens."""
+
+    def __init__(self, spaces: Spaces, size: int) -> None:
+        self.spaces, self.size, self.returns = spaces, size, np.zeros(size)
+        obs, never = np.zeros((size, *spaces.obs_shape), spaces.obs_type), np.zeros(size, np.bool_)
+        self.now = Step(obs, np.ones((size, spaces.actions), np.bool_), np.zeros(size, np.float32), never, never, never)
+
+    def step(self, actions: Any) -> Step:
+        return self.now
+
+    def state(self) -> Arrays:
+        return {}
+
+    def restore(self, state: Arrays) -> None:
+        pass
 
 
 def import_jax() -> None:

@@ -5,23 +5,31 @@ from typing import Any
 from stockade.learn.settings import PolicyGradientSettings, TabularSettings, settings_class
 from stockade.sims.intrusion.briefing import Briefing
 
+_FLAT = {"envs": 128, "rollout": 32, "prize": 0.1, "rate": 3e-3}
+_SIZE_FREE = _FLAT | {"horizon": 8_000_000, "prize": 0.05, "rate": 2e-3, "shaping": 2.0}
+_REPLAY = {
+    "envs": 64,
+    "rollout": 16,
+    "updates": 8,
+    "batch": 256,
+    "rate": 1e-3,
+    "reward_scale": 0.1,
+    "target_rate": 0.03,
+}
+
 
 def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, Any]:
     kind, actions = settings_class(algo), briefing.hosts * len(briefing.moves)
     if kind is TabularSettings:
         return {"discount": 1.0, "horizon": 10_000 * min(max(actions, 100), 1000)}
     view = view or ("size-free" if briefing.varied and not briefing.nasim else "facts")
-    recipe: dict[str, Any] = {"view": view, "envs": 128, "rollout": 32, "prize": 0.1, "rate": 3e-3}
-    recipe["horizon"] = 10_000_000 if view == "size-free" else 5_000 * min(max(actions, 40), 400)
+    recipe: dict[str, Any]
+    if view == "size-free":
+        recipe = _SIZE_FREE | {"view": view, "rows": max(20, briefing.hosts // 3), "loot": 4.0 * briefing.varied}
+        gradient = {"epochs": 1, "entropy_start": 0.03}
+    else:
+        recipe = _FLAT | {"view": view, "horizon": 5_000 * min(max(actions, 40), 200)}
+        gradient = {"epochs": 2, "entropy_start": 0.05}
     if kind is PolicyGradientSettings:
-        return recipe | {"epochs": 2, "trace_decay": 0.8, "entropy_start": 0.05}
-    return recipe | {
-        "envs": 64,
-        "rollout": 16,
-        "updates": 8,
-        "batch": 256,
-        "reward_scale": 0.1,
-        "rate": 1e-3,
-        "target_rate": 0.03,
-        "horizon": recipe["horizon"] // 2,
-    }
+        return recipe | gradient | {"trace_decay": 0.8}
+    return recipe | _REPLAY | {"horizon": recipe["horizon"] // 2}

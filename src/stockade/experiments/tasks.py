@@ -16,7 +16,7 @@ from stockade.adapters.native import NativeEnvironments, PlainLens
 from stockade.adapters.spaces import Translator, describe
 from stockade.core.batch import NO_STEP_LIMIT, Simulation, usable_cores
 from stockade.core.errors import InputError, quote, suggest
-from stockade.core.protocols import Environments
+from stockade.core.protocols import Environments, Spaces
 from stockade.experiments import recipes
 from stockade.learn.settings import NeuralSettings, Settings, TabularSettings
 from stockade.sims.intrusion.briefing import brief, milestones
@@ -52,6 +52,11 @@ class Task:
         spaces = self.example.observation_space, self.example.action_space
         return {"observation": describe(spaces[0]), "action": describe(spaces[1], bounds=True)}
 
+    def spaces(self, settings: Settings) -> Spaces:
+        """What a learner meets in training. This compiles nothing."""
+        interface: Any = self.interface(settings)
+        return Translator(interface, keyed=isinstance(settings, TabularSettings)).spaces
+
     def adapt(self, interface: Interface, settings: Settings) -> Interface:
         """The interface through which a trained policy can play here."""
         if isinstance(interface, Viewpoint) or interface != self.interface(settings):
@@ -86,6 +91,9 @@ class IntrusionTask(Task):
                 "The size-free view needs masks and stockade/Attack-v0, which also plays NASim's scenarios."
             )
         return Viewpoint(briefing, settings.view, settings.masks, briefing.traits, [])
+
+    def spaces(self, settings: Settings) -> Spaces:
+        return IntrusionLens(self.interface(settings), 1, getattr(settings, "rows", None), Incentives(), 0).spaces
 
     def fits(self, interface: Interface) -> TypeGuard[Viewpoint]:
         if not isinstance(interface, Viewpoint):

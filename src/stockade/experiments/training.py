@@ -1,23 +1,24 @@
 """Training runs and sweeps. Every seed is one job for the executor."""
 
+import functools
 import importlib.util
 import itertools
 import math
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import wait
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 
-from stockade.adapters.spaces import Translator
 from stockade.core.errors import InputError, listing, whole_number
-from stockade.core.progress import Progress, silent
+from stockade.core.progress import Progress
 from stockade.experiments import runs
 from stockade.experiments.executors import executor
-from stockade.experiments.learners import check_fit, compile_ahead, import_jax
+from stockade.experiments.learners import check_fit, compile_ahead, rehearse
 from stockade.experiments.runs import Metrics, Run, RunConfig
 from stockade.experiments.seed_job import SeedJob
 from stockade.experiments.tasks import EnvSource, Task, open_task
@@ -71,28 +72,31 @@ def train_all(
     resume: bool,
     workers: int | None,
     cluster: str | None,
-    progress: Progress = silent,
+    progress: Progress,
+    meanwhile: Callable[[], object],
 ) -> list[Training]:
-    """Everything is checked before anything is written."""
+    """Everything is checked before anything is written. `meanwhile` is called once the workers are busy."""
     started = time.monotonic()
     prepared = [_prepare(folder, request, resume) for folder, request in requests.items()]
     count = sum(len(each.config.seeds) for each in prepared)
     with executor(count, workers, cluster) as pool:
         active = [runs.create_run(each.folder, each.config, each.copies) for each in prepared]
-        if cluster is None:
+        task, settings = prepared[0].task, active[0].settings
+        if cluster is None and isinstance(settings, NeuralSettings):
             progress("Compiling", 0, 1)
-            if isinstance(active[0].settings, NeuralSettings):
-                pool.warm_up(import_jax)
-            compile_ahead(prepared[0].task, active[0].settings)
+            rehearsals = pool.warm_up(functools.partial(rehearse, task.spaces(settings), settings))
+            compile_ahead(task, settings)
+            if active[0].config.minutes:
+                wait(rehearsals)  # Their time counts too.
         turns, spent = math.ceil(count / pool.slots), time.monotonic() - started
         jobs = [
             SeedJob(run, seed, each.env, (60 * (run.config.minutes or math.inf) - spent) / turns)
             for run, each in zip(active, prepared, strict=True)
             for seed in run.config.seeds
         ]
-        histories = iter(
-            pool.start(jobs)(lambda _: progress("Training", int(sum(map(_percent_done, jobs)) / count), 100))
-        )
+        results = pool.start(jobs)
+        meanwhile()
+        histories = iter(results(lambda _: progress("Training", int(sum(map(_percent_done, jobs)) / count), 100)))
     return [_summarise(run, list(itertools.islice(histories, len(run.config.seeds)))) for run in active]
 
 
@@ -128,8 +132,7 @@ def _prepare(folder: Path, request: Request, resume: bool) -> _Prepared:
     name, algo = request.env if isinstance(request.env, str) else None, (request.algo or "ppo").lower()
     task, chosen = open_task(request.env, request.env_args or {}), request.settings or {}
     settings = make_settings(algo, chosen, task.suggested(algo, chosen))
-    interface = task.interface(settings)
-    check_fit(settings, continuous=isinstance(interface, dict) and Translator(interface, keyed=False).spaces.continuous)
+    check_fit(settings, continuous=task.spaces(settings).continuous)
     env_args, copies = runs.portable(name, request.env_args or {})
     first = whole_number("seed", request.seed or 0, 0)
     seeds = list(range(first, first + whole_number("seeds", 1 if request.seeds is None else request.seeds, 1, 10_000)))
