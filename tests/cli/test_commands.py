@@ -40,7 +40,7 @@ def test_a_generated_file_checks(run):
 def test_no_path_is_a_result_and_no_target_an_error(run):
     Path("shut.yaml").write_text(CLINIC.replace("[weak-db-login, sudo-flaw]", "[]").replace(", stores: [dba]", ""))
     for command in ("pentest", "assess"):
-        status, out, _ = run(command, "shut.yaml")
+        status, out, _ = run(command, "shut.yaml", "--effort", "quick")
         assert status == 0 and "There is no modelled path to db." in out
     Path("idle.yaml").write_text(CLINIC.replace(", value: 100", ""))
     assert run("check", "idle.yaml")[0] == 0

@@ -7,6 +7,8 @@ import pytest
 
 import stockade
 from stockade import InputError
+from stockade.experiments.runs import open_run
+from stockade.experiments.tasks import open_task
 
 NASIM, ATTACK = "stockade/NASim-v0", "stockade/Attack-v0"
 
@@ -38,6 +40,15 @@ def test_small_is_solved_and_the_policy_scores_the_same_in_nasim(tmp_path, algo,
     np.random.seed(0)
     real = mean_return(stockade.load_policy(tmp_path), nasim.make_benchmark("small", fully_obs=fully_obs), 200)
     assert real == pytest.approx(learned.value, abs=0.7)
+
+
+def test_a_scenario_from_nasims_generator_is_recorded_whole(tmp_path):
+    real = nasim.make_benchmark("small-gen", seed=4)
+    stockade.train(NASIM, tmp_path, env_args={"scenario": real.scenario})
+    original, recorded = (open_task(NASIM, each) for each in ({"scenario": real.scenario}, open_run(tmp_path).env_args))
+    assert original.simulation.fingerprint == recorded.simulation.fingerprint
+    np.random.seed(0)
+    assert mean_return(stockade.load_policy(tmp_path), real, 100) > 0.98 * stockade.evaluate(tmp_path).optimal.mean
 
 
 def test_the_size_free_policy_learns_and_carries_over_to_unseen_larger_networks(tmp_path):

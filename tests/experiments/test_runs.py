@@ -296,3 +296,12 @@ def test_intervals_cover_the_truth_and_widen_with_disagreeing_seeds():
     assert 88 <= sum(each.low < 0 < each.high for each in estimates) < 100
     spread = bootstrap(np.arange(5)[:, None] + np.zeros(60), np.mean, 0)
     assert spread.low < 1.1 and spread.high > 2.9
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn", "q-learning"])
+def test_runs_stored_in_format_1_still_play_and_resume(tmp_path, algo):
+    folder = shutil.copytree(Path(__file__).parent / "format-1" / algo, tmp_path / algo)
+    assert stockade.evaluate(folder).policies["learned"].mean.value > 192.5
+    steps = open_run(folder).metrics(0)[-1].steps
+    assert stockade.train(out=folder, resume=True, steps=steps + 1).steps > steps
+    assert stockade.evaluate(folder).policies["learned"].mean.value > 192.5

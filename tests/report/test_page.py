@@ -30,8 +30,8 @@ def report(browser, tmp_path):
     page.on("pageerror", trouble.append)
     page.on("console", lambda message: trouble.append(message.text))
 
-    def show(network):
-        assessment = stockade.assess(network, tmp_path, effort="quick")
+    def show(network, effort="quick"):
+        assessment = stockade.assess(network, tmp_path, effort=effort)
         page.goto((tmp_path / "report.html").as_uri())
         return page, assessment
 
@@ -44,12 +44,12 @@ def test_users_text_stays_text(report):
     text = re.sub(r"\bdb\b(?!-)", "'<script>'", CLINIC).replace("Clinic", json.dumps("</title>" + NASTY))
     for name in ("web", "dmz", "old-cms"):
         text = text.replace(name, json.dumps(name + NASTY))
-    page, _ = report(build(text.replace("cost: 2", f"cost: 2, source: {json.dumps(NASTY)}")))
+    page, _ = report(build(text.replace("cost: 2", f"cost: 2, source: {json.dumps(NASTY)}")), "standard")
     page.select_option("#plan", "0")
     assert page.evaluate("[window.hit, document.scripts.length, document.images.length]") == [None, 1, 0]
     assert "The cheapest to take is <script>:" in page.inner_text("#summary")
     assert "★ <script>" in page.text_content("svg.map")
-    assert NASTY in page.inner_text("#targets")
+    assert NASTY in page.inner_text("#targets") and NASTY in page.inner_text("#learned")
 
 
 def test_the_page_tells_what_the_records_hold(report):

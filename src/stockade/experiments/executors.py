@@ -3,10 +3,13 @@
 import contextlib
 import multiprocessing
 import os
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
@@ -71,7 +74,9 @@ class _Local(Executor):
         return self.pool().submit(job)
 
     def pool(self) -> Any:
-        return loky.get_reusable_executor(self.slots, timeout=60, initializer=_end_with, initargs=(os.getpid(),))
+        # Idle workers are used again, but only while their arguments are the same.
+        setting = (os.getpid(), Path.cwd(), tuple(sys.path))
+        return loky.get_reusable_executor(self.slots, timeout=60, initializer=_serve, initargs=setting)
 
 
 class _Cluster(Executor):
@@ -114,8 +119,9 @@ def _call(job: Callable[[], Result]) -> Result:
     return job()
 
 
-def _end_with(parent: int) -> None:
-    """A worker must not go on writing after its parent is killed."""
+def _serve(parent: int, *surroundings: object) -> None:
+    """The parent handles Ctrl-C, and a worker must not go on writing after its parent is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -18,7 +18,9 @@ from stockade.core.documents import to_json
 from stockade.core.errors import InputError
 from stockade.core.files import make_folder, read_limited, write_atomically
 from stockade.learn.settings import Settings, make_settings
+from stockade.network.load import as_network, load_pool
 from stockade.network.model import Network
+from stockade.network.nasim.write import scenario_text
 from stockade.network.write import network_text
 from stockade.network.yaml_tree import MAX_BYTES
 
@@ -155,12 +157,12 @@ def portable(env: str | None, arguments: Mapping[str, Any]) -> tuple[dict[str, A
     def keep(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return list(map(keep, value))
-        if isinstance(value, Network) and value.scenario is None:
-            name, content = "network.yaml", network_text(value).encode()
-        elif isinstance(path := getattr(value, "file", value), str | os.PathLike) and Path(path).is_file():
-            name, content = Path(path).name, read_limited(Path(path), MAX_BYTES)
+        if isinstance(value, str | os.PathLike):
+            if not os.path.isfile(value):  # noqa: PTH113 (never raises)
+                return value
+            name, content = Path(value).name, read_limited(Path(value), MAX_BYTES)
         else:
-            return value
+            name, content = "network.yaml", _text(value).encode()
         copies[place := f"networks/{len(copies)}/{name}"] = content
         return place
 
@@ -173,6 +175,16 @@ def portable(env: str | None, arguments: Mapping[str, Any]) -> tuple[dict[str, A
             "The environment's arguments must be plain values or files, so that the run can record them. "
             "Or pass a function that makes the environment."
         ) from None
+
+
+def _text(source: Any) -> str:
+    [loaded] = load_pool(source)
+    scenario = loaded.scenario if isinstance(loaded, Network) else loaded
+    if scenario is None:
+        return network_text(as_network(loaded))
+    if scenario.capacity != scenario.subnets[1:]:
+        raise InputError("A run cannot record one draw of a NASimEmu file. Give the file, with pool=1 and the seed.")
+    return scenario_text(scenario)
 
 
 def versions() -> dict[str, str]:

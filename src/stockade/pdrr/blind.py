@@ -1,6 +1,5 @@
 """Attackers who do not know the network, played in the simulator."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -91,16 +90,17 @@ def play_blind(network: Network, least_cost: float | None, effort: Effort, seed:
 
 
 def _skipped(simulation: Intrusion, effort: Effort) -> dict[str, str]:
-    reasons, hosts = {}, simulation.words.hosts
-    if simulation.actions > MAX_TABULAR_ACTIONS:
-        reasons["q-learning"] = f"A table learns up to {MAX_TABULAR_ACTIONS:,} actions, not {simulation.actions:,}."
-    limits = {"learned": math.isqrt(effort.learned_work // _LEAST_EPISODES), "practised": effort.neural_hosts}
-    for name, most in limits.items():
-        if hosts > most:
-            reasons[name] = (
-                f"At this effort it plays up to {most:,} hosts." if most else "This effort runs no neural network."
-            )
-    return reasons
+    limits = {
+        "q-learning": MAX_TABULAR_ACTIONS,
+        "learned": effort.learned_work // (_LEAST_EPISODES * simulation.words.hosts),
+        "practised": effort.neural_actions,
+    }
+    too_large = f"The network has {simulation.actions:,} actions, which is too many for"
+    reasons = {
+        name: f"{too_large} this effort." if most else "It needs a higher effort." for name, most in limits.items()
+    }
+    reasons["q-learning"] = f"{too_large} a table."
+    return {name: reason for name, reason in reasons.items() if simulation.actions > limits[name]}
 
 
 class _Arena:
@@ -129,7 +129,9 @@ class _Arena:
     def neural_jobs(self, name: str) -> list[LearnedAttack]:
         effort, network = self.effort, self.simulation.networks[0]
         learners, steps = (effort.neural_learners, effort.neural_steps) if name == "practised" else (1, 0)
-        episodes = min(_NEURAL_EPISODES // learners, effort.learned_work // len(network.hosts) ** 2)
+        episodes = min(
+            _NEURAL_EPISODES // learners, effort.learned_work // (len(network.hosts) * self.simulation.actions)
+        )
         return [LearnedAttack(network, steps, episodes, derive_seed(self.seed, f"{name} {n}")) for n in range(learners)]
 
     def gather(self, results: list[Played], practice_steps: int) -> Episodes:

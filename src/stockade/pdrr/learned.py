@@ -45,7 +45,7 @@ class LearnedAttack:
 
     def _practise(self, task: IntrusionTask, policy: StoredPolicy) -> StoredPolicy:
         assert isinstance(policy.settings, NeuralSettings)
-        rows = max(policy.settings.rows, len(self.network.hosts) // 3)
+        rows = task.suggested("ppo", {"view": "size-free"})["rows"]
         # Prizes are scaled to what they were in training, and no bonus stands between it and the true cost.
         values = [self.network.hosts[name].value for name in self.network.targets]
         prize = policy.settings.prize * _USUAL_VALUE / max(sum(values) / len(values), 1e-9)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stockade.network.model import INTERNET, Network
+from stockade.network.model import Network
 from stockade.network.reach import FROM_INTERNET, Reach, numbered
 
 MOST_ROUTES = 3
@@ -23,13 +23,14 @@ class Gain(NamedTuple):
 class Hop:
     zone: str
     using: str  # the weakness or credential that first entered it
+    stolen_in: str | None  # the zone where that credential was found
 
 
 @dataclass(frozen=True)
 class Route:
     share: float  # of the episodes that took the target
     hops: tuple[Hop, ...]
-    taken_by: str  # the weakness or credential that first entered the target
+    last: Hop  # into the target itself
 
 
 class RouteFinder:
@@ -44,7 +45,7 @@ class RouteFinder:
 
     def commonest(self, episodes: Iterable[list[Gain]], targets: list[str]) -> dict[str, list[Route]]:
         numbers = numbered(self.names)
-        tallies = {numbers[name]: Counter[tuple[tuple[Hop, ...], str]]() for name in targets}
+        tallies = {numbers[name]: Counter[tuple[tuple[Hop, ...], Hop]]() for name in targets}
         for gains in episodes:
             routes = self._trace(gains)
             for host in {gain.host for gain in gains if gain.grants_root}.intersection(tallies):
@@ -54,10 +55,10 @@ class RouteFinder:
             for host, tally in tallies.items()
         }
 
-    def _trace(self, gains: list[Gain]) -> dict[int, tuple[tuple[Hop, ...], str]]:
+    def _trace(self, gains: list[Gain]) -> dict[int, tuple[tuple[Hop, ...], Hop]]:
         """How each host was first entered. An attack is credited to the earliest foothold that it could come from."""
         held: dict[int, tuple[Hop, ...]] = {FROM_INTERNET: ()}  # by class of source
-        routes, keys = {}, set[str]()
+        routes, keys = {}, dict[str, str]()
         for gain in gains:
             host = self.network.hosts[self.names[gain.host]]
             if gain.host not in routes:
@@ -67,15 +68,16 @@ class RouteFinder:
                     for source, hops in held.items()
                     if service is None or self.reach.allows(source, self.reach.destination[gain.host], service)
                 )
-                if (hops[-1].zone if hops else INTERNET) not in host.zones or not hops:
-                    hops += (Hop(host.zones[0], using),)
-                routes[gain.host] = hops, using
+                last = Hop(host.zones[0], using, None if gain.using else keys[using])
+                if not hops or hops[-1].zone not in host.zones:
+                    hops += (last,)
+                routes[gain.host] = hops, last
                 held.setdefault(self.reach.source[gain.host], hops)
             if gain.grants_root:
-                keys.update(host.stores)
+                keys = dict.fromkeys(host.stores, host.zones[0]) | keys
         return routes
 
-    def _means(self, gain: Gain, keys: set[str]) -> list[tuple[str, str | None]]:
+    def _means(self, gain: Gain, keys: dict[str, str]) -> list[tuple[str, str | None]]:
         if gain.using is not None:
             return [(gain.using, self.network.weaknesses[gain.using].service)]
         credentials = {

@@ -6,7 +6,7 @@ from stockade.core.errors import listing
 from stockade.pdrr.choke_points import ChokePoint
 from stockade.pdrr.paths import Step
 from stockade.pdrr.pentest import Pentest, Target
-from stockade.pdrr.routes import Route
+from stockade.pdrr.routes import Hop, Route
 
 ATTACKERS = {
     "random": "Random",
@@ -63,8 +63,11 @@ def contrast(path: list[Step], cheapest: list[Step]) -> str:
 
 
 def route_taken(route: Route) -> str:
-    hops = " → ".join(["internet", *(f"{hop.zone} ({hop.using})" for hop in route.hops)])
-    return hops + ("" if route.hops and route.hops[-1].using == route.taken_by else f", then {route.taken_by}")
+    def means(hop: Hop) -> str:
+        return f"{hop.using} from {hop.stolen_in}" if hop.stolen_in else hop.using
+
+    hops = " → ".join(["internet", *(f"{hop.zone} ({means(hop)})" for hop in route.hops)])
+    return hops + ("" if route.hops[-1] == route.last else f", then {means(route.last)}")
 
 
 def effect(point: ChokePoint) -> str:
