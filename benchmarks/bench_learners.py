@@ -17,7 +17,7 @@ from stockade.learn.settings import make_settings
 NASIM, ATTACK = "stockade/NASim-v0", "stockade/Attack-v0"
 SEEDS = 5
 GOAL = 0.98 * 184.889  # on `small`
-PEER_SECONDS = 240
+PEER_SECONDS = 200
 
 
 @contextlib.contextmanager
@@ -130,14 +130,14 @@ def time_to_score():
                 seconds.append(command("train", NASIM, *arguments, "--out", folder / name, **cache).seconds)
     for name, seconds in times.items():
         yield Row(f"time to 98% on `small`, {name}", spread(seconds, " s"))
-    for name, learner in (
-        ("SB3 PPO", peers.sb3_ppo),
-        ("SB3 PPO, tuned", peers.tuned_sb3_ppo),
-        ("NASim DQN", peers.nasim_dqn),
+    for name, learner, seeds in (
+        ("SB3 PPO", peers.sb3_ppo, SEEDS),
+        ("SB3 PPO, tuned", peers.tuned_sb3_ppo, SEEDS),
+        ("NASim DQN", peers.nasim_dqn, 2),  # It is the slower peer, and each seed runs out the clock.
     ):
-        results = peers.race(learner, "small", GOAL, range(SEEDS), PEER_SECONDS)
+        results = peers.race(learner, "small", GOAL, range(seeds), PEER_SECONDS)
         seconds, taken = ([getattr(each, field) for each in results] for field in ("seconds", "steps"))
-        reached = f"{sum(each.reached for each in results)} of {SEEDS} reach it; {statistics.median(taken):,.0f} steps"
+        reached = f"{sum(each.reached for each in results)} of {seeds} reach it; {statistics.median(taken):,.0f} steps"
         cold, warm = (statistics.median(seconds) / statistics.median(each) for each in times.values())
         yield Row(f"{name} on NASim", spread(seconds, " s"), f"{reached}; {warm:.1f} times our warm", cold, "30")
 
