@@ -64,11 +64,11 @@ def test_the_shipped_attacker_beats_the_script_on_networks_that_it_has_not_seen(
 
 
 def test_the_shipped_attacker_plays_from_observations_alone():
-    generated, clinic = (gymnasium.make(ATTACK, network=name, seed=777) for name in ("enterprise-70", "clinic"))
+    generated, other = (gymnasium.make(ATTACK, network=name, seed=777) for name in ("enterprise-70", "medium"))
     assert mean_return(stockade.load_policy("attacker"), generated, 3) > 0
-    assert mean_return(stockade.load_policy("attacker", env=clinic), clinic, 3) > 0
+    assert mean_return(stockade.load_policy("attacker", env=other), other, 3) > 0
     with pytest.raises(InputError, match="Pass the environment"):
-        mean_return(stockade.load_policy("attacker"), clinic, 1)
+        mean_return(stockade.load_policy("attacker"), other, 1)
 
 
 def test_a_pool_of_nasim_scenarios_is_scored_on_new_draws(tmp_path):

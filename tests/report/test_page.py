@@ -42,7 +42,7 @@ def report(browser, tmp_path):
 
 def test_users_text_stays_text(report):
     text = re.sub(r"\bdb\b(?!-)", "'<script>'", CLINIC).replace("Clinic", json.dumps("</title>" + NASTY))
-    for name in ("web", "dmz", "old-cms"):
+    for name in ("web", "dmz", "servers", "old-cms"):
         text = text.replace(name, json.dumps(name + NASTY))
     page, _ = report(build(text.replace("cost: 2", f"cost: 2, source: {json.dumps(NASTY)}")), "standard")
     page.select_option("#plan", "0")

@@ -11,7 +11,7 @@ from stockade.core.documents import to_json
 from stockade.core.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_QUIET_SECONDS = 5  # between lines of progress in a log
+_QUIET_SECONDS = 10  # between lines of progress in a log
 
 
 def say(text: str = "", *, error: bool = False) -> None:

@@ -76,7 +76,8 @@ class _Local(Executor):
     def pool(self) -> Any:
         # Idle workers are used again, but only while their arguments are the same.
         setting = (os.getpid(), Path.cwd(), tuple(sys.path))
-        return loky.get_reusable_executor(self.slots, timeout=60, initializer=_serve, initargs=setting)
+        growth = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}  # Loky would take loading JAX for a leak.
+        return loky.get_reusable_executor(self.slots, timeout=60, initializer=_serve, initargs=setting, env=growth)
 
 
 class _Cluster(Executor):

@@ -81,7 +81,7 @@ def train_all(
     count = sum(len(each.config.seeds) for each in prepared)
     with executor(count, workers, cluster) as pool:
         active = [runs.create_run(each.folder, each.config, each.copies) for each in prepared]
-        task, settings = prepared[0].task, active[0].settings
+        task, settings, rehearsals = prepared[0].task, active[0].settings, []
         if cluster is None and isinstance(settings, NeuralSettings):
             progress("Compiling", 0, 1)
             rehearsals = pool.warm_up(functools.partial(rehearse, task.spaces(settings), settings))
@@ -97,6 +97,7 @@ def train_all(
         results = pool.start(jobs)
         meanwhile()
         histories = iter(results(lambda _: progress("Training", int(sum(map(_percent_done, jobs)) / count), 100)))
+        wait(rehearsals)
     return [_summarise(run, list(itertools.islice(histories, len(run.config.seeds)))) for run in active]
 
 
