@@ -1,5 +1,6 @@
 """Training one seed of a run, in a worker. Running it again continues from its last checkpoint."""
 
+import gc
 import math
 import time
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class SeedJob:
 
     def __call__(self) -> list[Metrics]:
         started, run = time.monotonic(), self.run
+        gc.collect()  # This worker's last job left its networks and buffers in cycles.
         if not is_run(run.folder):
             raise InputError("cannot be seen by a worker. A cluster needs a shared file system.", file=str(run.folder))
         task, settings = open_task(self.env, run.env_args), run.settings

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
 
 # Lines differ in dashes as well as in colour. Text stays text, and the same data gives the same bytes.
 _LOOKS = (
@@ -43,7 +43,7 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str, *, log_x: bool
             if line.band:
                 axes.fill_between(line.x, *line.band, color=colour, alpha=0.15, linewidth=0)
         axes.set(xlabel=x_label, ylabel=y_label, xscale="log" if log_x else "linear")
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}") if log_x else EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter(NullFormatter())
         if shares:
             axes.set_ylim(-0.02, 1.02)
