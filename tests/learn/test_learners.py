@@ -14,7 +14,7 @@ TABULAR = [
     ("sarsa", {"exploration_start": 0.9, "exploration_end": 0}),
     ("double-q", {}),
 ]
-DQN = [("dqn", {}), ("dqn", {"double": False, "duelling": False, "n_step": 1})]
+DQN = [("dqn", {"n_step": 3, "exploration_end": 0.02}), ("dqn", {"double": False, "duelling": False, "n_step": 1})]
 POLICY_GRADIENT = [("ppo", {}), ("a2c", {}), ("reinforce", {"rollout": 32})]
 
 

@@ -16,6 +16,7 @@ _REPLAY = {
     "reward_scale": 0.1,
     "target_rate": 0.03,
 }
+_REPLAY |= {"n_step": 3, "capacity": 200_000, "exploration_end": 0.02, "final_rate": 0.05}
 
 
 def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Size = Annotated[int, Field(ge=1, le=2**16)]
+Lookahead = Annotated[int, Field(ge=1, le=64)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class PolicyGradientSettings(NeuralSettings):
 class ReplaySettings(NeuralSettings):
     rollout: Size = 16
     most_gradient: Amount = 10.0
-    n_step: Annotated[int, Field(ge=1, le=64)] = 3
+    n_step: Lookahead = 3
     capacity: Count = 200_000  # steps, or as many as fit in 128 MB
     warm_up: Count = 2_000
     batch: Size = 128
@@ -86,6 +87,12 @@ class ReplaySettings(NeuralSettings):
 
 @dataclass(frozen=True)
 class DQNSettings(ReplaySettings):
+    horizon: Count = 120_000
+    rate: Share = 2e-3
+    final_rate: Share = 0.01
+    n_step: Lookahead = 8
+    capacity: Count = 50_000
+    exploration_end: Amount = 0.15
     double: bool = True
     duelling: bool = True
 
