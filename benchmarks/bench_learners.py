@@ -10,7 +10,7 @@ import numpy as np
 
 import stockade
 from benchmarks.harness import Row, benchmark, command, long_benchmark, rate
-from stockade.experiments.learners import make_learner, rounds
+from stockade.experiments.learners import import_jax, make_learner, rounds
 from stockade.experiments.tasks import open_task
 from stockade.learn.settings import make_settings
 
@@ -111,8 +111,8 @@ def time_to_score():
     steps = [steps_to_score(seed, {}) for seed in range(SEEDS)]
     yield Row("steps to 98% on `small`", spread(steps, digits=0))
     unmasked = [steps_to_score(seed, {"masks": False, "view": "raw"}) for seed in range(SEEDS)]
-    ratio = statistics.median(unmasked) / statistics.median(steps)
-    yield Row("the same with no masks, on raw observations", spread(unmasked, digits=0), ratio=ratio)
+    reached = f"{np.isfinite(unmasked).sum()} of {SEEDS} reach it within 4M steps"
+    yield Row("the same with no masks, on raw observations", spread(unmasked, digits=0), reached)
     times = {"cold": [], "warm": []}
     for seed, needed in enumerate(steps):
         with scratch() as (folder, cache):
@@ -144,10 +144,14 @@ def time_to_score():
 
 @benchmark
 def training_speed():
-    """The wide rows have the shape of NASimJax's masked PPO on 16 hosts. They run on a GPU where JAX has one."""
+    """The wide rows have the shape of NASimJax's masked PPO on 16 hosts, and run only where JAX has a GPU."""
+    import_jax()
+    import jax
+
     wide = {"width": 512, "envs": 1024, "rollout": 128, "epochs": 4, "minibatches": 32, "rate": 3e-4}
     task = open_task(NASIM, {"scenario": "medium"})
-    for name, chosen in (("default", {}), ("wide", wide), ("wide, raw observations", wide | {"view": "raw"})):
+    on_gpu = {"wide": wide, "wide, raw observations": wide | {"view": "raw"}} if jax.default_backend() == "gpu" else {}
+    for name, chosen in ({"default": {}} | on_gpu).items():
         training = rounds(make_learner(task, make_settings("ppo", chosen, task.suggested("ppo", chosen)), 0), 0)
         next(training)
         start, steps = time.perf_counter(), 0

@@ -49,7 +49,8 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str, *, log_x: bool
             axes.set_ylim(-0.02, 1.02)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(color="#e4e7eb")
-        figure.legend(loc="outside right center", frameon=False)
+        if lines:
+            figure.legend(loc="outside right center", frameon=False)
         figure.savefig(
             drawing := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
