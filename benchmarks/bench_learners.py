@@ -4,6 +4,7 @@ import contextlib
 import statistics
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from benchmarks.harness import Row, benchmark, command, long_benchmark, rate
 from stockade.experiments.learners import import_jax, make_learner, rounds
 from stockade.experiments.tasks import open_task
 from stockade.learn.settings import make_settings
+from stockade.solve.best_return import best_nasim_return
 
 NASIM, ATTACK = "stockade/NASim-v0", "stockade/Attack-v0"
 SEEDS = 5
@@ -62,8 +64,11 @@ def pocp():
             "train", NASIM, "--env-arg", "scenario=pocp-2-gen", "--seeds", SEEDS, "--out", folder / "run", **cold
         )
         result = stockade.evaluate(folder / "run")
-    cost, best = result.policies["learned"].cost, result.optimal.cost
-    beside = f"optimum {best:.1f}; all five, cold: {usage}"
+    # The best return also pays to discover hosts, so the cheapest plan is found with no value on that.
+    scenario = stockade.load_network("pocp-2-gen").scenario
+    hosts = {address: replace(host, discovery_value=0.0) for address, host in scenario.hosts.items()}
+    cost, best = result.policies["learned"].cost, best_nasim_return(replace(scenario, hosts=hosts)).cost
+    beside = f"cheapest plan {best:.1f}; all five, cold: {usage}"
     yield Row("`pocp-2-gen` cost", str(cost), beside, cost.value / best, "at most 2, in 10 min")
 
 
