@@ -64,9 +64,12 @@ def pocp():
             "train", NASIM, "--env-arg", "scenario=pocp-2-gen", "--seeds", SEEDS, "--out", folder / "run", **cold
         )
         result = stockade.evaluate(folder / "run")
-    # The best return also pays to discover hosts, so the cheapest plan is found with no value on that.
+    # The best return also pays for small side prizes, so the cheapest plan is found without them.
     scenario = stockade.load_network("pocp-2-gen").scenario
-    hosts = {address: replace(host, discovery_value=0.0) for address, host in scenario.hosts.items()}
+    hosts = {
+        address: replace(host, discovery_value=0.0, value=host.value * host.sensitive)
+        for address, host in scenario.hosts.items()
+    }
     cost, best = result.policies["learned"].cost, best_nasim_return(replace(scenario, hosts=hosts)).cost
     beside = f"cheapest plan {best:.1f}; all five, cold: {usage}"
     yield Row("`pocp-2-gen` cost", str(cost), beside, cost.value / best, "at most 2, in 10 min")
