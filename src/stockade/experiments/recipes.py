@@ -15,8 +15,11 @@ _REPLAY = {
     "rate": 1e-3,
     "reward_scale": 0.1,
     "target_rate": 0.03,
+    "n_step": 3,
+    "capacity": 200_000,
+    "exploration_end": 0.02,
+    "final_rate": 0.05,
 }
-_REPLAY |= {"n_step": 3, "capacity": 200_000, "exploration_end": 0.02, "final_rate": 0.05}
 
 
 def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, Any]:

@@ -24,6 +24,16 @@ def services_of(network: Network) -> list[str]:
     return list(numbered([*(service for host in network.hosts.values() for service in host.services), *aimed_at]))
 
 
+def credentials_opening(network: Network) -> dict[str, list[str]]:
+    """For each host, the credentials that can open it, in the order that an attacker tries them: cheapest first."""
+    opened_by: dict[str, list[str]] = {}
+    usable = [(each.cost / each.probability, name) for name, each in network.credentials.items() if each.probability]
+    for _, name in sorted(usable):
+        for host in network.credentials[name].opens:
+            opened_by.setdefault(host, []).append(name)
+    return opened_by
+
+
 class Reach:
     """Hosts sorted into classes that the firewalls cannot tell apart, and the traffic allowed between classes.
 

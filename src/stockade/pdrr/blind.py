@@ -74,7 +74,7 @@ def play_blind(network: Network, least_cost: float | None, effort: Effort, seed:
         simulation = attack_simulation(network, observe=False)
     except InputError as too_large:
         return Blind(0, [], {}, {"all": too_large.cause})
-    arena, skipped = _Arena(simulation, network.targets, effort, seed, progress), _skipped(simulation, effort)
+    arena, skipped = _Arena(simulation, effort, seed, progress), _skipped(simulation, effort)
     jobs = {name: arena.neural_jobs(name) for name in ("learned", "practised") if name not in skipped}
     with executor(count := sum(map(len, jobs.values()))) as pool:
         results = pool.start([job for each in jobs.values() for job in each])
@@ -104,12 +104,9 @@ def _skipped(simulation: Intrusion, effort: Effort) -> dict[str, str]:
 
 
 class _Arena:
-    def __init__(
-        self, simulation: Intrusion, reachable: list[str], effort: Effort, seed: int, progress: Progress
-    ) -> None:
+    def __init__(self, simulation: Intrusion, effort: Effort, seed: int, progress: Progress) -> None:
         self.simulation, self.effort, self.seed, self.progress = simulation, effort, seed, progress
-        rows = {name: row for row, name in enumerate(simulation.networks[0].hosts)}
-        self.rows = [rows[name] for name in reachable]
+        self.rows = np.flatnonzero(simulation.tables.hosts["is_target"][0])
         self.episodes = max(_LEAST_EPISODES, min(effort.episodes, effort.play_steps // simulation.step_limit))
 
     def play_untrained(self, agent: Agent) -> Episodes:

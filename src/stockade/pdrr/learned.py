@@ -50,10 +50,8 @@ class LearnedAttack:
         values = [self.network.hosts[name].value for name in self.network.targets]
         prize = policy.settings.prize * _USUAL_VALUE / max(sum(values) / len(values), 1e-9)
         settings = replace(policy.settings, horizon=self.practice_steps, envs=64, rows=rows, prize=prize, loot=0.0)
-        learner, steps = (
-            make_learner(task, settings, self.seed, start=(task.adapt(policy.interface, settings), policy.weights)),
-            0,
-        )
+        start = task.adapt(policy.interface, settings), policy.weights
+        learner, steps = make_learner(task, settings, self.seed, start), 0
         for tally in rounds(learner, self.seed):
             if (steps := steps + tally.steps) >= self.practice_steps:
                 break

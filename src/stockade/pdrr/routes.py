@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stockade.network.model import Network
-from stockade.network.reach import FROM_INTERNET, Reach, numbered
+from stockade.network.reach import FROM_INTERNET, Reach, credentials_opening, numbered
 
 MOST_ROUTES = 3
 
@@ -36,12 +36,7 @@ class Route:
 class RouteFinder:
     def __init__(self, network: Network) -> None:
         self.network, self.reach, self.names = network, Reach(network), list(network.hosts)
-        self.opened_by: dict[str, list[str]] = {}
-        for name, credential in sorted(
-            network.credentials.items(), key=lambda each: each[1].cost / (each[1].probability or 1e-99)
-        ):
-            for host in credential.opens:
-                self.opened_by.setdefault(host, []).append(name)
+        self.opened_by = credentials_opening(network)
 
     def commonest(self, episodes: Iterable[list[Gain]], targets: list[str]) -> dict[str, list[Route]]:
         numbers = numbered(self.names)

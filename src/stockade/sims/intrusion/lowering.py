@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stockade.core.errors import InputError
 from stockade.network.model import Network, Weakness
-from stockade.network.reach import Reach, numbered, services_of
+from stockade.network.reach import Reach, credentials_opening, numbered, services_of
 from stockade.sims.intrusion import tables as t
 
 MAX_CELLS = 50_000_000  # networks x hosts x moves, or x columns
@@ -190,19 +190,13 @@ class _Lowering:
     def _hosts(self) -> NDArray[np.void]:
         network, reach = self.network, self.reach
         zones, credentials = numbered(network.zones), numbered(network.credentials)
-        opened_by: dict[str, list[int]] = {}
-        usable = [
-            (each.cost / each.probability, name) for name, each in network.credentials.items() if each.probability
-        ]
-        for _, name in sorted(usable):
-            for host in network.credentials[name].opens:
-                opened_by.setdefault(host, []).append(credentials[name])
+        opened_by = credentials_opening(network)
         records = [
             (
                 *(host.value, host.discovery_value, zones[host.zones[0]]),
                 *(reach.site[number], reach.source[number], reach.destination[number]),
                 self._list(credentials[key] for key in host.stores if network.credentials[key].probability),
-                self._list(opened_by.get(name, ())),
+                self._list(credentials[key] for key in opened_by.get(name, ())),
                 (0, 0),
                 host.is_target,
                 any(network.weaknesses[weakness].entry for weakness in host.weaknesses),
