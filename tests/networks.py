@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 import random
 
 import yaml
@@ -186,3 +187,62 @@ def random_nasim_file(seed):
         "step_limit": chance.choice([60, 500]),
     }
     return yaml.safe_dump(file, sort_keys=False)
+
+
+def with_needs(file, seed):
+    chance, hosts = random.Random(seed), list(file["hosts"])
+    origins = [*hosts, *file["zones"], "internet"]
+    needs = {
+        f"n{n}": {"from": chance.choice(origins), "to": chance.choice(hosts), "service": chance.choice("abc")}
+        for n in range(3)
+    }
+    loop = {"from": list(file["zones"]), "to": chance.choice(list(file["zones"])), "allow": chance.choice(["any", "a"])}
+    return file | {"needs": needs, "firewall": file["firewall"] + [loop] * (seed % 3 == 0)}
+
+
+def plain_file(network):
+    """A loaded network in the shape that `random_file` makes."""
+    services = sorted({service for host in network.hosts.values() for service in host.services})
+
+    def listed(names):
+        return services if names == ("any",) else list(names)
+
+    def attack(record):
+        return {key: value for key, value in record if value is not None}
+
+    return {
+        "firewall": [
+            {"from": start, "to": end, "allow": listed(rule.allow)}
+            for rule in network.firewall
+            for start, end in itertools.product(rule.source, rule.to)
+        ],
+        "hosts": {
+            name: {key: getattr(host, key) for key in ("services", "weaknesses", "stores", "value")}
+            | {
+                "zone": host.zones,
+                "deny": [{"from": each.source, "services": listed(each.services)} for each in host.deny],
+            }
+            for name, host in network.hosts.items()
+        },
+        "weaknesses": {name: attack(each) for name, each in network.weaknesses.items()},
+        "credentials": {name: attack(each) for name, each in network.credentials.items()},
+    }
+
+
+def brute_force_risk(network, unit=1):
+    """The risk as the manual defines it, with its default attackers and unknown flaws."""
+    file = plain_file(network)
+
+    def flaw(cost, grants="user", **kind):
+        return {"probability": 1, "cost": unit * cost, "grants": grants} | kind
+
+    for host in file["hosts"].values():
+        unknown = {f"?{each}": flaw(200, service=each) for each in host["services"]}
+        unknown |= {"?local": flaw(100, "root", local=True), "?entry": flaw(1000, entry=True)}
+        host["weaknesses"] += tuple(unknown)
+        file["weaknesses"] |= unknown
+    return sum(
+        max(0, file["hosts"][name]["value"]) * share * math.exp(-cost / (unit * effort))
+        for name, cost in brute_force_costs(file).items()
+        for share, effort in ((0.6, 30), (0.3, 100), (0.1, 500))
+    )

@@ -7,32 +7,42 @@ import gymnasium
 
 if TYPE_CHECKING:
     from stockade.assessment import assess as assess
+    from stockade.assessment import design as design
     from stockade.core.errors import InputError as InputError
     from stockade.experiments.evaluation import evaluate as evaluate
     from stockade.experiments.policy import load_policy as load_policy
     from stockade.learning import sweep as sweep
     from stockade.learning import train as train
+    from stockade.network.change_file import apply_changes as apply_changes
+    from stockade.network.change_file import load_changes as load_changes
     from stockade.network.generate import generate_network as generate_network
     from stockade.network.load import load_network as load_network
     from stockade.network.nasim.generator import generate_scenario as generate_scenario
     from stockade.pdrr.pentest import pentest as pentest
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
+    from stockade.studies import relearn as relearn
+    from stockade.studies import reproduce_paper as reproduce_paper
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that importing the package loads no compiler.
 _EXPORTS = {
     "InputError": "core.errors",
+    "apply_changes": "network.change_file",
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
+    "design": "assessment",
     "evaluate": "experiments.evaluation",
     "generate_network": "network.generate",
     "generate_scenario": "network.nasim.generator",
+    "load_changes": "network.change_file",
     "load_network": "network.load",
     "load_policy": "experiments.policy",
     "nasim_batch": "sims.intrusion.simulations",
     "pentest": "pdrr.pentest",
+    "relearn": "studies",
+    "reproduce_paper": "studies",
     "sweep": "learning",
     "train": "learning",
 }

@@ -4,44 +4,90 @@ import os
 from pathlib import Path
 
 from stockade.core.documents import to_json
-from stockade.core.errors import InputError
-from stockade.core.files import make_folder, read_start, write_atomically
+from stockade.core.errors import InputError, amount
+from stockade.core.files import read_start, write_atomically
+from stockade.core.outputs import OutputFolder
 from stockade.core.progress import Progress, silent
+from stockade.network.change_file import apply_changes, changes_text
 from stockade.network.load import Source, load_network
+from stockade.network.model import Network
+from stockade.network.write import network_text
 from stockade.pdrr.cycle import Assessment, run_cycle
+from stockade.pdrr.design import DEFAULT_BUDGET, Design, find_plan
 from stockade.pdrr.effort import effort_named
-from stockade.report.page import render_page
+from stockade.report.design_words import risk_chart, work_list_csv
 
 # How the start of each file shows that it is an earlier report.
 _SIGNATURES = {"report.html": b'<meta name="generator" content="Stockade', "report.json": b'"stockade"'}
 
 
+_PLAN_FILES = ("work-list.csv", "changes.yaml", "hardened.yaml", "risk.svg")
+
+Folder = str | os.PathLike[str] | None
+
+
 def assess(
     network: Source,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder = None,
     *,
+    budget: float = DEFAULT_BUDGET,
     effort: str = "standard",
     seed: int = 0,
     progress: Progress = silent,
 ) -> Assessment:
-    """Run every stage. With `out`, write `report.html` and `report.json` there, replacing an earlier report."""
-    effort_named(effort)
-    network = load_network(network, seed=seed)
-    network.require_targets()
-    if out is not None:
-        _claim(Path(out))
-    assessment = run_cycle(network, effort, seed, progress)
-    if out is not None:
+    """Run every stage. With `out`, write the report and the plan's files there, replacing earlier ones."""
+    network, folder = _open(network, out, budget, effort, seed)
+    if folder:
+        _claim(folder.folder)
+    assessment = run_cycle(network, budget, effort, seed, progress)
+    if folder:
+        from stockade.report.page import render_page
+
         progress("Writing the report", 0, 1)
-        page = render_page(network, assessment)
-        write_atomically(Path(out) / "report.json", to_json(assessment))
-        write_atomically(Path(out) / "report.html", page)
+        hardened = _hardened(network, assessment.design)
+        page = render_page(network, hardened, assessment)
+        write_atomically(folder.folder / "report.json", to_json(assessment))
+        write_atomically(folder.folder / "report.html", page)
+        folder.write(_plan_files(hardened, assessment.design))
     return assessment
+
+
+def design(
+    network: Source,
+    out: Folder = None,
+    *,
+    budget: float = DEFAULT_BUDGET,
+    effort: str = "standard",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Design:
+    """The changes, within a budget of effort, that remove most risk. With `out`, write the plan's files there."""
+    network, folder = _open(network, out, budget, effort, seed)
+    plan = find_plan(network, budget, effort_named(effort), seed, progress)
+    if folder:
+        folder.write(_plan_files(_hardened(network, plan), plan))
+    return plan
+
+
+def _open(source: Source, out: Folder, budget: float, effort: str, seed: int) -> tuple[Network, OutputFolder | None]:
+    amount("The budget", budget)
+    effort_named(effort)
+    network = load_network(source, seed=seed)
+    network.require_targets()
+    return network, None if out is None else OutputFolder(out, _PLAN_FILES, [network.file])
+
+
+def _hardened(network: Network, plan: Design) -> Network:
+    return apply_changes(network, [each.change for each in plan.changes])
+
+
+def _plan_files(hardened: Network, plan: Design) -> dict[str, str]:
+    changes = changes_text(each.change for each in plan.changes)
+    return dict(zip(_PLAN_FILES, (work_list_csv(plan), changes, network_text(hardened), risk_chart(plan)), strict=True))
 
 
 def _claim(folder: Path) -> None:
     """Fail before the work, not after it."""
-    make_folder(folder)
     for name, signature in _SIGNATURES.items():
         if (folder / name).exists() and signature not in read_start(folder / name, 300):
             raise InputError("exists and is not a Stockade report. Choose another folder.", file=str(folder / name))

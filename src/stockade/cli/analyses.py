@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import stockade
-from stockade.cli.options import AsJson, EffortName, NetworkName, Seed
+from stockade.cli.options import AsJson, Budget, EffortName, NetworkName, Seed
 from stockade.cli.output import progress_display, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -17,19 +17,22 @@ _MOST_ROWS = 20
 
 def assess(
     network: NetworkName,
-    out: Annotated[Path, typer.Option(help="The folder for report.html and report.json.")] = Path("report"),
+    out: Annotated[Path, typer.Option(help="The folder for the report and the work list.")] = Path("report"),
+    budget: Budget = 10,
     effort: EffortName = "standard",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Analyse a network, and write its report."""
     with progress_display() as progress:
-        loaded = stockade.load_network(network, seed=seed)
-        assessment = stockade.assess(loaded, out, effort=effort, seed=seed, progress=progress)
+        assessment = stockade.assess(network, out, budget=budget, effort=effort, seed=seed, progress=progress)
     if as_json:
         return say_json(assessment)
+    from stockade.report import design_words
+
     _say_summary(assessment.pentest)
-    say(f"\nWrote {out / 'report.html'} and {out / 'report.json'}.")
+    say("\n".join(design_words.summary(assessment.design)))
+    say(f"\nWrote {out / 'report.html'}, with report.json, the work list and the hardened network beside it.")
 
 
 def pentest(network: NetworkName, effort: EffortName = "standard", seed: Seed = 0, as_json: AsJson = False) -> None:

@@ -7,7 +7,7 @@ import typer
 import yaml
 
 import stockade
-from stockade.cli.options import AsJson, Seed
+from stockade.cli.options import AsJson, Seed, Workers
 from stockade.cli.output import progress_display, say, say_json, say_table
 from stockade.core.errors import InputError, quote
 
@@ -36,7 +36,7 @@ def train(
     seeds: Annotated[int | None, typer.Option(help="How many seeds to train, 1 by default.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the folder.")] = False,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")] = False,
-    workers: Annotated[int | None, typer.Option(help="Local processes, one a core by default.")] = None,
+    workers: Workers = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None,
     as_json: AsJson = False,
 ) -> None:

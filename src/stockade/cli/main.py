@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, learning, networks
+from stockade.cli import analyses, hardening, learning, networks, papers
 from stockade.cli.output import say
 from stockade.core.errors import InputError
 
@@ -15,6 +15,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     analyses.assess,
     analyses.pentest,
+    hardening.design,
+    hardening.change,
+    hardening.relearn,
     networks.check,
     networks.generate,
     networks.schema,
@@ -22,6 +25,10 @@ for command in (
     learning.evaluate,
 ):
     app.command()(command)
+studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
+for study in (papers.relearn,):
+    studies.command()(study)
+app.add_typer(studies, name="reproduce")
 
 
 def _say_version(asked: bool) -> None:

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from stockade.cli.options import AsJson, NetworkName, Seed
+from stockade.cli.options import AsJson, Force, NetworkName, Seed
 from stockade.cli.output import say, say_json
-from stockade.core.errors import InputError
-from stockade.core.files import read_start, write_atomically
+from stockade.core.files import write_new
 from stockade.network.generate import generate_network
 from stockade.network.load import load_network
 from stockade.network.model import file_schema
@@ -32,15 +31,12 @@ def generate(
     hosts: Annotated[int, typer.Option(help="How many hosts.")],
     out: Annotated[Path, typer.Option(help="The file to write.")],
     seed: Seed = 0,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write an enterprise network in which every target can be reached."""
     network = generate_network(hosts, seed=seed)
-    content = network_text(network).encode()
-    if not force and out.exists() and read_start(out, len(content) + 1) not in (content, b""):
-        raise InputError("exists already. Choose another name, or add --force to replace it.", file=str(out))
-    write_atomically(out, content)
+    write_new(out, network_text(network), force)
     if as_json:
         return say_json(vars(review(network)) | {"file": str(out)})
     say(f"Wrote {out}.")

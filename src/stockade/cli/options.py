@@ -13,3 +13,7 @@ NetworkName = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 EffortName = Annotated[str, typer.Option("--effort", metavar="quick|standard|thorough", help="How hard to search.")]
+Budget = Annotated[float, typer.Option(help="The effort that changes may take, in the unit of `fix_effort`.")]
+Seeds = Annotated[int | None, typer.Option(help="How many times to repeat the training.")]
+Workers = Annotated[int | None, typer.Option(help="Local processes, one a core by default.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]

@@ -30,6 +30,12 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def say_tables(tables: Iterable[tuple[str, Sequence[str], Iterable[Sequence[str]]]]) -> None:
+    for number, (title, header, rows) in enumerate(tables):
+        say("\n" * bool(number) + title)
+        say_table(header, rows)
+
+
 @contextlib.contextmanager
 def progress_display() -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere, a line for each task, repeated while it lasts."""

@@ -60,6 +60,8 @@ class Batch:
     own seed and actions, so results are the same for any batch size and any number of threads.
     """
 
+    _player: tuple[Agent, Any, Callable[..., None]] | None = None  # the last to `play`, and its bound kernel
+
     def __init__(
         self, simulation: Simulation, size: int = 1, *, threads: int = 1, autoreset: Autoreset = Autoreset.SAME_STEP
     ) -> None:
@@ -148,8 +150,10 @@ class Batch:
         """
         if self.simulation.step_limit == NO_STEP_LIMIT:
             raise InputError("Whole episodes need a step limit, or they may never end. Set step_limit.")
-        play = play_kernel(self.simulation.rules, agent)
-        self._spread(bind(play, *self._arguments(), self.simulation.step_limit, memory, then=(0, 0, 0)), steps)
+        if self._player is None or self._player[0] is not agent or self._player[1] is not memory:
+            fixed = (*self._arguments(), self.simulation.step_limit, memory)
+            self._player = agent, memory, bind(play_kernel(self.simulation.rules, agent), *fixed, then=(0, 0, 0))
+        self._spread(self._player[2], steps)
         self.started = True
         return self.buffers
 
@@ -178,7 +182,7 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         # The bound kernel points at this batch's arrays, so a copy binds its own.
-        return {name: value for name, value in vars(self).items() if name not in ("advance", "_advance_all")}
+        return {name: value for name, value in vars(self).items() if name not in ("advance", "_advance_all", "_player")}
 
     def _arguments(self) -> tuple[Any, Any, Buffers]:
         return self.simulation.tables, self.state, self.buffers

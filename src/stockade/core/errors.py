@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
@@ -38,6 +38,13 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     if match := closest(typed, choices):
         return f"Did you mean {quote(match)}?"
     return f"Choose from: {listing(choices, 20)}." if choices else "None is defined."
+
+
+def amount(name: str, value: object) -> float:
+    """`value` as a float, if it is finite and not negative."""
+    if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1e15:
+        return float(value)
+    raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:

@@ -43,3 +43,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         raise InputError(f"cannot be written: {error.strerror}.", file=str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_new(path: Path, text: str, force: bool) -> None:
+    """Only with `force` is a file of other content replaced."""
+    content = text.encode()
+    if not force and path.exists() and read_start(path, len(content) + 1) not in (content, b""):
+        raise InputError("exists already. Choose another name, or add --force to replace it.", file=str(path))
+    write_atomically(path, content)

@@ -95,6 +95,8 @@ class DQNSettings(ReplaySettings):
     exploration_end: Amount = 0.15
     double: bool = True
     duelling: bool = True
+    huber: bool = False  # in place of the squared error
+    target_period: Annotated[int, Field(ge=0)] = 0  # steps between whole copies to the target network, or 0 for none
 
 
 @dataclass(frozen=True)

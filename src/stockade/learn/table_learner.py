@@ -43,6 +43,7 @@ class CompiledTableLearner(TableLearner):
     def learn(self, steps: int, chance: np.random.Generator) -> Round:
         learner = self.table.learner
         learner["episodes"] = learner["total_return"] = 0
+        learner["steps"] = steps
         self.batch.seed(int(chance.integers(2**62)))
         self.batch.play(TABULAR, self.table, self.round_steps)
         return Round(learner["steps"].item() - steps, learner["episodes"].item(), learner["total_return"].item())

@@ -1,6 +1,8 @@
 """Field types that accept values as people type them, and validation errors in plain words."""
 
+import functools
 import math
+import operator
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -147,17 +149,17 @@ _CAUSES = {
     "tuple_type": "must be a list",
     "string_type": "must be text",
     "greater_than_equal": "must be at least {ge:g}",
+    "greater_than": "must be more than {gt:g}",
     "less_than_equal": "must be at most {le:,g}",
     "literal_error": "must be {expected}",
     "value_error": "{error}",
 }
 
 
-def validate(model: type[RecordType], document: Document, location: Location = ()) -> RecordType:
-    """The entry at `location` as a `model`, or an error for its first fault."""
-    entry = document.root
-    for key in location:
-        entry = entry[key]
+def validate(model: type[RecordType], document: Document, location: Location = (), entry: Any = None) -> RecordType:
+    """The entry at `location`, or `entry` in its place, as a `model`. Otherwise an error for its first fault."""
+    if entry is None:
+        entry = functools.reduce(operator.getitem, location, document.root)
     try:
         return model.model_validate(entry)
     except ValidationError as error:

@@ -57,6 +57,7 @@ class Zone(Record):
     sees: Names | None = Field(
         default=None, description="Zones that a sweep from here finds. By default, itself and those its rules lead to."
     )
+    locked: bool = Field(default=False, description="It cannot be split.")
 
 
 class Rule(Record):
@@ -65,6 +66,7 @@ class Rule(Record):
     source: Names = Field(alias="from")
     to: Names
     allow: Traffic = Field((), description="Services, or `any`.")
+    locked: bool = Field(default=False, description="It cannot be closed.")
     description: str | None = None
 
 
@@ -92,6 +94,7 @@ class Host(Record):
     value: Number = Field(0, description="What root here is worth. Positive makes a target, negative a honeypot.")
     target: bool | None = Field(None, description="Overrides whether a positive value makes this host a target.")
     discovery_value: Amount = Field(0, description="Paid to a simulated attacker whose sweep finds this host.")
+    locked: bool = Field(default=False, description="Nothing on it can be changed.")
     description: str | None = None
 
     @property
@@ -113,6 +116,7 @@ class Weakness(Record):
     cvss: Score | None = None
     cves: Names = ()
     fix_effort: Amount = Field(1, description="The defender's effort to fix it on one host.")
+    locked: bool = Field(default=False, description="It cannot be fixed.")
     source: str | None = Field(None, description="Where it was found. Without this it is reported as an assumption.")
     description: str | None = None
 
@@ -137,6 +141,7 @@ class Credential(Record):
     grants: Access
     probability: Probability = 1
     cost: Amount = 1
+    locked: bool = Field(default=False, description="It cannot be removed or rotated.")
     source: str | None = None
     description: str | None = None
 
@@ -160,6 +165,43 @@ class ScanCosts(Record):
     processes: Amount = 1
 
 
+class ChangeEfforts(Record):
+    """What each kind of change costs the defender, in the unit of `fix_effort`."""
+
+    close_rule: Amount = 1
+    stop_service: Amount = Field(default=2, description="For each host.")
+    remove_credential: Amount = Field(default=0.5, description="For each host that stores it.")
+    rotate_credential: Amount = Field(default=0.5, description="For each host that it opens.")
+    split_zone: Amount = 4
+    add_host: Amount = 2
+    remove_host: Amount = 5
+    scale_odds: Amount = 2
+    shuffle_addresses: Amount = 1
+
+
+class AttackerKind(Record):
+    """Attackers whose effort is exponentially distributed."""
+
+    share: Annotated[Amount, Field(gt=0)]
+    effort: Annotated[Amount, Field(gt=0)] = Field(description="The mean that one will spend on a target.")
+
+
+class Threat(Record):
+    """What the measure of risk assumes. Its efforts and costs are multiples of `unit`."""
+
+    unit: Annotated[Amount, Field(gt=0)] | None = Field(
+        default=None, description="By default, the power of ten that suits the weaknesses' costs."
+    )
+    attackers: dict[Name, AttackerKind] = Field(default={}, description="By default: casual, criminal and determined.")
+    unknown_remote: Amount = Field(
+        default=200, description="The expected cost of user access through any running service."
+    )
+    unknown_local: Amount = Field(default=100, description="The expected cost of going from user to root on any host.")
+    unknown_entry: Amount = Field(
+        default=1000, description="The expected cost of user access on any host, with no path."
+    )
+
+
 class NetworkFile(Record):
     """A Stockade network file."""
 
@@ -173,6 +215,8 @@ class NetworkFile(Record):
     credentials: dict[Name, Credential] = {}
     needs: dict[Name, Need] = {}
     scan_costs: ScanCosts = Field(default_factory=ScanCosts)
+    change_efforts: ChangeEfforts = Field(default_factory=ChangeEfforts)
+    threat: Threat = Field(default_factory=Threat)
     step_limit: Count | None = Field(None, description="The length of a simulated episode.")
 
 

@@ -1,6 +1,6 @@
 """Who can talk to whom: the one reading of zones and firewalls that simulators and solvers share."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from stockade.core.errors import InputError
@@ -42,7 +42,8 @@ class Reach:
     `site`, `source` and `destination` give each host's class; `flows[source][destination]` is a bit set of services.
     """
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, first_sites: Sequence[tuple[str, ...]] = ()) -> None:
+        """`first_sites` lets versions of a network number their sites alike."""
         self.network = network
         self.services = numbered(services_of(network))
         hosts = network.hosts
@@ -63,7 +64,7 @@ class Reach:
             for site, name in zip(sites, hosts, strict=True)
         ]
         destinations = [(site, firewall_of[id(host.deny)]) for site, host in zip(sites, hosts.values(), strict=True)]
-        self.sites = numbered([(INTERNET,), *sites])
+        self.sites = numbered([(INTERNET,), *first_sites, *sites])
         self._sources = numbered([((INTERNET,), frozenset()), *sources])
         self._destinations = numbered(destinations)
         self.site = [self.sites[key] for key in sites]
@@ -108,6 +109,13 @@ class Reach:
         return allowed
 
     def _class_traffic(self) -> list[dict[int, int]]:
+        flows: list[dict[int, int]] = [{} for _ in self._sources]
+        for source, _, _, destination, bits in self.passages():
+            flows[source][destination] = flows[source].get(destination, 0) | bits
+        return flows
+
+    def passages(self) -> Iterator[tuple[int, str, str, int, int]]:
+        """Each source, zone that it leaves, zone that it enters, destination, and bit set of services let through."""
         inside: dict[str, list[tuple[int, int]]] = {zone: [] for zone in self.network.zones}
         for (site, firewall), destination in self._destinations.items():
             for zone in site:
@@ -119,9 +127,7 @@ class Reach:
                 "Merge like zones, or name zones in place of single hosts under `deny`.",
                 file=self.network.file,
             )
-        flows = []
-        for site, named in self._sources:
-            row: dict[int, int] = {}
+        for (site, named), source in self._sources.items():
             for start in site:
                 dropped_by = named.union(self._named_in.get(start, ()))
                 for end, allowed in self._allowed[start].items():
@@ -131,9 +137,7 @@ class Reach:
                             if denial in dropped_by:
                                 bits &= ~dropped
                         if bits:
-                            row[destination] = row.get(destination, 0) | bits
-            flows.append(row)
-        return flows
+                            yield source, start, end, destination, bits
 
     def _seen_from(self, site: tuple[str, ...]) -> list[str]:
         seen = (self._allowed[zone] if (sees := self.network.zones[zone].sees) is None else sees for zone in site)

@@ -26,28 +26,33 @@ ANY_ZONE = ("any", "all", "*")
 
 
 def resolve(document: Document) -> Network:
-    _check_version(document)
+    check_version(document, FORMAT_VERSION)
     return _Resolver(document, validate(NetworkFile, document)).network()
 
 
-def _check_version(document: Document) -> None:
-    # Before anything else, because a later format may have keys that this one would call unknown.
+def resolve_host(name: str, host: Host, network: Network, document: Document, at: Location) -> Host:
+    """A host to be added to a network."""
+    return _Resolver(document, network, network.groups).host(name, host, at)
+
+
+def check_version(document: Document, version: int) -> None:
+    """Before anything else, because a later format may have keys that this one would call unknown."""
     for key, typed in document.root.items():
         if plain_key(key) == "version" and typed is not None:
             try:
-                known = whole(typed) == FORMAT_VERSION
+                known = whole(typed) == version
             except ValueError:
                 known = False
             if not known:
                 document.fail(
                     [key],
                     f"{quote(typed)} is not a format that this release reads. "
-                    f"Write `version: {FORMAT_VERSION}`, or upgrade Stockade.",
+                    f"Write `version: {version}`, or upgrade Stockade.",
                 )
 
 
 class _Resolver:
-    def __init__(self, document: Document, file: NetworkFile) -> None:
+    def __init__(self, document: Document, file: NetworkFile, groups: dict[str, tuple[str, ...]] | None = None) -> None:
         self.document, self.file = document, file
         self.references = 0
         self.implied: dict[str, None] = {}
@@ -56,7 +61,7 @@ class _Resolver:
         }
         if len(self.zones) > MAX_ZONES + 1:
             document.fail(["zones"], f"there are more than {MAX_ZONES:,} zones, which is the limit.")
-        self.members = self._expand_groups()
+        self.members = self._expand_groups() | (groups or {})
         self.zone_names = Directory(document, "zone", self.zones)
         self.weakness_names = Directory(document, "weakness", file.weaknesses)
         self.credential_names = Directory(document, "credential", file.credentials)
@@ -68,7 +73,7 @@ class _Resolver:
         file = self.file
         hosts: dict[str, Host] = {}
         for name, host in file.hosts.items():
-            hosts |= dict.fromkeys(self.members[name], self._host(name, host))
+            hosts |= dict.fromkeys(self.members[name], self.host(name, host, ("hosts", name)))
         credentials = {name: self._credential(name, each, hosts) for name, each in file.credentials.items()}
         changes: dict[str, Any] = {
             "name": file.name or Path(self.document.file).stem,
@@ -120,8 +125,7 @@ class _Resolver:
         self._spend(len(ends["source"]) * len(ends["to"]), ["firewall", position])
         return rule.model_copy(update=ends)
 
-    def _host(self, name: str, host: Host) -> Host:
-        at = ("hosts", name)
+    def host(self, name: str, host: Host, at: Location) -> Host:
         if not host.zones:
             self.document.fail([*at, "zone"], "is empty. Name the zone that this host is in.")
         weaknesses = self.weakness_names.find_all(host.weaknesses, (*at, "weaknesses"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from stockade.network.fields import Record
@@ -13,36 +14,110 @@ _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 def network_text(network: Network) -> str:
-    """The text of a file that loads as this network. Groups are written out host by host."""
-    sections = _entries(network, NetworkFile)
-    if network.zones[INTERNET] == Zone():
-        sections["zones"] = {name: zone for name, zone in network.zones.items() if name != INTERNET}
+    """The text of a file that loads as this network."""
     lines = [f"version: {FORMAT_VERSION}"]
-    for key, section in sections.items():
-        if isinstance(section, dict) and section:
-            lines += [f"{key}:", *(f"  {_flow(name)}: {_flow(entry)}" for name, entry in section.items())]
-        elif isinstance(section, tuple):
-            lines += [f"{key}:", *(f"  - {_flow(entry)}" for entry in section)]
+    for key, section in _sections(network).items():
+        if isinstance(section, dict | tuple):
+            lines += [f"{key}:", *(_line(*entry) for entry in _items(section))] if section else []
         else:
-            lines.append(f"{key}: {_flow(section)}")
+            lines.append(f"{key}: {flow(section)}")
     return "\n".join(lines) + "\n"
 
 
-def _entries(record: Record, model: type[Record]) -> dict[str, Any]:
-    entries = {}
+def network_diff(before: Network, after: Network) -> str:
+    """The lines of the file that differ, under the names of their sections."""
+    old, new, lines = _sections(before), _sections(after), []
+    for key in NetworkFile.file_keys:
+        gone, come = (dict(_items(each.get(key, ()))) for each in (old, new))
+        if key == "firewall":
+            gone, come = ({rule: rule for rule in rules.values()} for rules in (gone, come))
+        moved = gone.keys() == come.keys() and key == "hosts"
+        names = [
+            name
+            for name, place in zip(gone | come, [*come, *gone], strict=False)
+            if (gone.get(name) is not come.get(name) and gone.get(name) != come.get(name)) or (moved and name != place)
+        ]
+        lines += [f" {key}:"] * bool(names)
+        lines += ["-" + _line(name, gone[name]) for name in names if name in gone]
+        later = set(names)
+        lines += ["+" + _line(name, entry) for name, entry in come.items() if name in later]
+    return "".join(line + "\n" for line in lines)
+
+
+def _sections(network: Network) -> dict[str, Any]:
+    sections = entries(network, NetworkFile)
+    if network.zones[INTERNET] == Zone():
+        sections["zones"] = {name: zone for name, zone in network.zones.items() if name != INTERNET}
+    groups = _whole_groups(network)
+    if groups:
+        first = {members[0]: name for name, members in groups.items()}
+        grouped = {member for members in groups.values() for member in members}
+        sections["hosts"] = {
+            first.get(name, name): host.model_copy(update={"count": len(groups[first[name]])})
+            if name in first
+            else host
+            for name, host in network.hosts.items()
+            if name in first or name not in grouped
+        }
+        for key in {"credentials", "needs"}.intersection(sections):
+            sections[key] = {name: _shortened(record, groups) for name, record in sections[key].items()}
+    return sections
+
+
+def _whole_groups(network: Network) -> dict[str, tuple[str, ...]]:
+    """Those that `count` would make again: numbered from 1, side by side, and alike."""
+    names, hosts = list(network.hosts), network.hosts
+    places = {name: place for place, name in enumerate(names)} if network.groups else {}
+    return {
+        group: members
+        for group, members in network.groups.items()
+        if tuple(names[places[members[0]] :][: len(members)]) == members
+        and all(name == f"{group}-{n}" and hosts[name] == hosts[members[0]] for n, name in enumerate(members, 1))
+    }
+
+
+def _shortened(record: Record, groups: dict[str, tuple[str, ...]]) -> Record:
+    """With each run of a group's members replaced by its name."""
+    starts, lists = {members[0]: group for group, members in groups.items()}, {}
+    for field in {"opens", "source", "to"}.intersection(type(record).model_fields):
+        if isinstance(names := getattr(record, field), tuple):
+            short, at = [], 0
+            while at < len(names):
+                members = groups.get(starts.get(names[at], ""), ())
+                whole = bool(members) and names[at : at + len(members)] == members
+                short.append(starts[names[at]] if whole else names[at])
+                at += len(members) if whole else 1
+            lists[field] = tuple(short)
+    return record.model_copy(update=lists)
+
+
+def _items(section: Any) -> Iterable[tuple[Any, Any]]:
+    return section.items() if isinstance(section, dict) else enumerate(section) if isinstance(section, tuple) else ()
+
+
+def _line(name: Any, entry: Record) -> str:
+    return f"  {flow(name)}: {flow(entry)}" if isinstance(name, str) else f"  - {flow(entry)}"
+
+
+def entries(record: Record, model: type[Record]) -> dict[str, Any]:
+    """The fields that differ from their defaults, by their keys in a file."""
+    given = {}
     for name, field in model.model_fields.items():
         value = getattr(record, name)
         if value != (field.get_default(call_default_factory=True) if field.default_factory else field.default):
             alone = field.alias in ("zone", "from") and len(value) == 1 and not {",", ";"} & set(value[0])
-            entries[field.alias or name] = value[0] if alone else value
-    return entries
+            given[field.alias or name] = value[0] if alone else value
+    return given
 
 
-def _flow(value: Any) -> str:
+def flow(value: Any) -> str:
+    """A value as YAML on one line."""
     if isinstance(value, Record):
-        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in _entries(value, type(value)).items()) + "}"
-    if isinstance(value, tuple):
-        return "[" + ", ".join(map(_flow, value)) + "]"
+        return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in entries(value, type(value)).items()) + "}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple | list):
+        return "[" + ", ".join(map(flow, value)) + "]"
     if isinstance(value, str) and _BARE.fullmatch(value) and value.lower() not in _RESERVED:
         return value
     if isinstance(value, float) and value.is_integer():

@@ -22,6 +22,7 @@ from stockade.pdrr.routes import Route, RouteFinder
 from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
 from stockade.sims.intrusion.simulations import Intrusion, attack_simulation
 
+ATTACKERS = ("random", "scripted", "q-learning", "learned", "practised")
 MAX_TABULAR_ACTIONS = 1_500  # Beyond this a table fills before it learns.
 _LEAST_EPISODES = 8
 _BATCH_CELLS = 20_000_000  # environments x actions
@@ -74,22 +75,31 @@ def play_blind(network: Network, least_cost: float | None, effort: Effort, seed:
         simulation = attack_simulation(network, observe=False)
     except InputError as too_large:
         return Blind(0, [], {}, {"all": too_large.cause})
-    arena, skipped = _Arena(simulation, effort, seed, progress), _skipped(simulation, effort)
-    jobs = {name: arena.neural_jobs(name) for name in ("learned", "practised") if name not in skipped}
-    with executor(count := sum(map(len, jobs.values()))) as pool:
-        results = pool.start([job for each in jobs.values() for job in each])
-        played = {agent.name: arena.play_untrained(agent) for agent in (RANDOM, SCRIPTED)}
-        if "q-learning" not in skipped:
-            played["q-learning"] = arena.play_tabular()
-        done = iter(results(lambda done: progress("Playing the learned attackers", done, count)) if count else ())
-    played |= {name: arena.gather([next(done) for _ in each], each[0].practice_steps) for name, each in jobs.items()}
+    skipped = skipped_attackers(simulation, effort)
+    played = play_attackers(simulation, [name for name in ATTACKERS if name not in skipped], effort, seed, progress)
     efforts = _effort_grid(np.concatenate([each.taken_at.ravel() for each in played.values()]))
     values = {name: network.hosts[name].value for name in network.targets}
     attackers = {name: _summarise(episodes, values, efforts, least_cost) for name, episodes in played.items()}
     return Blind(simulation.step_limit, efforts.tolist(), attackers, skipped)
 
 
-def _skipped(simulation: Intrusion, effort: Effort) -> dict[str, str]:
+def play_attackers(
+    simulation: Intrusion, names: list[str], effort: Effort, seed: int, progress: Progress
+) -> dict[str, Episodes]:
+    arena = _Arena(simulation, effort, seed, progress)
+    jobs = {name: arena.neural_jobs(name) for name in ("learned", "practised") if name in names}
+    with executor(count := sum(map(len, jobs.values()))) as pool:
+        results = pool.start([job for each in jobs.values() for job in each])
+        played = {agent.name: arena.play_untrained(agent) for agent in (RANDOM, SCRIPTED) if agent.name in names}
+        if "q-learning" in names:
+            played["q-learning"] = arena.play_tabular()
+        done = iter(results(lambda done: progress("Playing the learned attackers", done, count)) if count else ())
+    return played | {
+        name: arena.gather([next(done) for _ in each], each[0].practice_steps) for name, each in jobs.items()
+    }
+
+
+def skipped_attackers(simulation: Intrusion, effort: Effort) -> dict[str, str]:
     limits = {
         "q-learning": MAX_TABULAR_ACTIONS,
         "learned": effort.learned_work // (_LEAST_EPISODES * simulation.words.hosts),

@@ -1,6 +1,7 @@
 """How much work an analysis may do. Work is counted, not timed, so a result does not depend on the machine."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from stockade.core.errors import InputError, quote, suggest
 
@@ -18,15 +19,35 @@ class Effort:
     neural_steps: int  # of practice, for each of `neural_learners`
     neural_learners: int
     neural_actions: int  # the most that they practise on
+    trials: int  # sets of changes, for the search of a plan
+    proof_bundles: int  # the largest graph on which a proof of the plan is tried
+    proof_work: int
+    variations: int  # of the odds, to test a plan's stability
+    relearn_seeds: int
+    relearn_scale: float  # of each attacker's usual training
 
 
+_TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
+    "search_work": (100_000_000, 500_000_000, 5_000_000_000),
+    "alternatives": (2, 3, 5),
+    "episodes": (256, 1024, 4096),
+    "play_steps": (4_000_000, 40_000_000, 400_000_000),
+    "learners": (4, 6, 10),
+    "practice_steps": (300_000, 1_500_000, 10_000_000),
+    "learned_work": (0, 500_000_000, 20_000_000_000),
+    "neural_steps": (0, 0, 1_000_000),
+    "neural_learners": (0, 0, 4),
+    "neural_actions": (0, 0, 30_000),
+    "trials": (160_000, 400_000, 4_000_000),
+    "proof_bundles": (200, 250, 2_500),
+    "proof_work": (6_000, 12_000, 25_000),
+    "relearn_seeds": (5, 5, 10),
+    "relearn_scale": (1.0, 1.0, 5.0),
+    "variations": (10, 20, 50),
+}
 EFFORTS = {
-    effort.name: effort
-    for effort in (
-        Effort("quick", 100_000_000, 2, 256, 4_000_000, 4, 300_000, 0, 0, 0, 0),
-        Effort("standard", 500_000_000, 3, 1024, 40_000_000, 6, 1_500_000, 500_000_000, 0, 0, 0),
-        Effort("thorough", 5_000_000_000, 5, 4096, 400_000_000, 10, 10_000_000, 20_000_000_000, 1_000_000, 4, 30_000),
-    )
+    name: Effort(name, **{field: values[level] for field, values in _TABLE.items()})
+    for level, name in enumerate(("quick", "standard", "thorough"))
 }
 
 

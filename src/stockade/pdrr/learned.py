@@ -40,22 +40,30 @@ class LearnedAttack:
     def __call__(self) -> Played:
         import_jax()
         task = IntrusionTask(attack_simulation(self.network))
-        policy = StoredPolicy.load(SHIPPED["attacker"])
+        policy = practice(task, max(1, self.practice_steps), envs=64)
         return _play(task, self._practise(task, policy) if self.practice_steps else policy, self.episodes, self.seed)
 
     def _practise(self, task: IntrusionTask, policy: StoredPolicy) -> StoredPolicy:
-        assert isinstance(policy.settings, NeuralSettings)
-        rows = task.suggested("ppo", {"view": "size-free"})["rows"]
-        # Prizes are scaled to what they were in training, and no bonus stands between it and the true cost.
-        values = [self.network.hosts[name].value for name in self.network.targets]
-        prize = policy.settings.prize * _USUAL_VALUE / max(sum(values) / len(values), 1e-9)
-        settings = replace(policy.settings, horizon=self.practice_steps, envs=64, rows=rows, prize=prize, loot=0.0)
+        settings = policy.settings
         start = task.adapt(policy.interface, settings), policy.weights
         learner, steps = make_learner(task, settings, self.seed, start), 0
         for tally in rounds(learner, self.seed):
             if (steps := steps + tally.steps) >= self.practice_steps:
                 break
         return replace(policy, weights=learner.weights())
+
+
+def practice(task: IntrusionTask, steps: int, envs: int) -> StoredPolicy:
+    """The shipped attacker, with settings for going on learning on one network."""
+    policy, [network] = StoredPolicy.load(SHIPPED["attacker"]), task.simulation.networks
+    assert isinstance(policy.settings, NeuralSettings)
+    rows = task.suggested("ppo", {"view": "size-free"})["rows"]
+    # Prizes are scaled to what they were in training, and no bonus stands between it and the true cost.
+    values = [network.hosts[name].value for name in network.targets]
+    prize = policy.settings.prize * _USUAL_VALUE / max(sum(values) / len(values), 1e-9)
+    return replace(
+        policy, settings=replace(policy.settings, horizon=steps, envs=envs, rows=rows, prize=prize, loot=0.0)
+    )
 
 
 def _play(task: IntrusionTask, policy: StoredPolicy, episodes: int, seed: int) -> Played:

@@ -1,6 +1,7 @@
 """Line charts as SVG."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ _LOOKS = (
     ("#5f6b78", ":"),
     ("#1b7a4b", "-."),
     ("#8a4fb0", (0, (6, 1, 1, 1, 1, 1))),
+    ("#b86a00", (0, (8, 3))),
+    ("#1c2430", (0, (1, 3))),
+    ("#00808a", (0, (3, 1))),
 )
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -33,18 +37,32 @@ class Line(NamedTuple):
     band: tuple[Sequence[float], Sequence[float]] | None = None
 
 
-def line_chart(lines: Sequence[Line], x_label: str, y_label: str, *, log_x: bool = False, shares: bool = False) -> str:
+def line_chart(
+    lines: Sequence[Line],
+    x_label: str,
+    y_label: str,
+    *,
+    log_x: bool = False,
+    shares: bool = False,
+    steps: bool = False,
+    floor: float | None = None,
+) -> str:
     with matplotlib.rc_context(_STYLE):
         figure = Figure((8, 3.6), layout="constrained")
         axes = figure.subplots()
         for number, line in enumerate(lines):
             colour, dashes = _LOOKS[number % len(_LOOKS)]
-            axes.plot(line.x, line.y, color=colour, linestyle=dashes, label=line.label)
+            label = "\n".join(textwrap.fill(part, 30, max_lines=3) for part in line.label.splitlines())
+            axes.plot(
+                line.x, line.y, color=colour, linestyle=dashes, label=label, drawstyle="steps-post" if steps else None
+            )
             if line.band:
                 axes.fill_between(line.x, *line.band, color=colour, alpha=0.15, linewidth=0)
         axes.set(xlabel=x_label, ylabel=y_label, xscale="log" if log_x else "linear")
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}") if log_x else EngFormatter(sep=""))
+        plain = log_x or axes.get_xlim()[1] < 1000
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}") if plain else EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_ylim(bottom=floor)
         if shares:
             axes.set_ylim(-0.02, 1.02)
             axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -10,14 +10,17 @@ from stockade.core.errors import listing
 from stockade.network.model import Network
 from stockade.pdrr.blind import Blind
 from stockade.pdrr.cycle import Assessment
-from stockade.report import words, zone_map
+from stockade.pdrr.pentest import Survey
+from stockade.report import design_words, words, zone_map
 from stockade.report.charts import Line, line_chart
 
 MOST_TARGETS = 1_000  # The rest are in report.json.
+_FEW_ZONES = 12
 
 
-def render_page(network: Network, assessment: Assessment) -> str:
-    pentest = assessment.pentest
+def render_page(network: Network, hardened: Network, assessment: Assessment) -> str:
+    pentest, design = assessment.pentest, assessment.design
+    before = Survey(pentest.targets, pentest.exposed_hosts)
     steps = [step for target in pentest.targets for step in target.path]
     return (
         _templates()
@@ -26,7 +29,11 @@ def render_page(network: Network, assessment: Assessment) -> str:
             release=assessment.stockade,
             summary=assessment.network,
             pentest=pentest,
-            map=zone_map.ZoneMap(network, pentest),
+            design=design,
+            map=zone_map.ZoneMap(network, before),
+            map_before=zone_map.ZoneMap(network, before, _FEW_ZONES),
+            map_after=zone_map.ZoneMap(hardened, design.hardened, _FEW_ZONES),
+            risk_chart=Markup(design_words.risk_chart(design)),
             shown=list(enumerate(pentest.targets))[:MOST_TARGETS],
             assumed=list(dict.fromkeys(step.using for step in steps if not step.source)),
             honeypots={name for name, host in network.hosts.items() if host.value < 0},
@@ -57,5 +64,5 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": words.figure, "percent": words.percent, "listing": listing}
-    environment.globals |= {"words": words, "sizes": zone_map}
+    environment.globals |= {"words": words, "design_words": design_words, "sizes": zone_map}
     return environment

@@ -1,6 +1,7 @@
 """Results in plain words, for the report and the terminal alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from stockade.core.errors import listing
 from stockade.pdrr.choke_points import ChokePoint
@@ -15,6 +16,12 @@ ATTACKERS = {
     "learned": "Learned",
     "practised": "Practised",
 }
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 def figure(number: float) -> str:

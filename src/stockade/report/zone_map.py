@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stockade.network.model import INTERNET, Network
-from stockade.pdrr.pentest import Pentest, Target
+from stockade.pdrr.pentest import Survey, Target
 
 MOST_PLANS = 24
 MOST_ZONES = 120
@@ -72,14 +72,14 @@ class Badge:
 class ZoneMap:
     """Plans are numbered by their place in `Pentest.targets`."""
 
-    def __init__(self, network: Network, pentest: Pentest) -> None:
-        self.drawn = dict(_chosen(pentest.targets))
-        boxes, chips = self._fill(network, pentest)
+    def __init__(self, network: Network, found: Survey, most_zones: int = MOST_ZONES) -> None:
+        self.drawn = dict(_chosen(found.targets))
+        boxes, chips = self._fill(network, found)
         columns = self._columns(boxes)
         on_plans = {box.zone for column in columns for box in column}
         aside = [box for box in boxes.values() if box.zone not in on_plans and box.hosts]
         aside.sort(key=lambda box: -len(box.chips))
-        room = max(0, MOST_ZONES - len(on_plans))
+        room = max(0, most_zones - len(on_plans), min(10, sum(bool(box.chips) for box in aside)))
         aside, self.zones_left_out = aside[:room], len(aside[room:])
         across = max(len(columns), min(len(aside), 5))
         self.width = across * (BOX_WIDTH + _COLUMN_GAP) - _COLUMN_GAP + 2 * _GAP + 20
@@ -90,7 +90,7 @@ class ZoneMap:
         self.boxes = [*itertools.chain(*columns), *aside]
         self.arrows, self.badges = self._trace(chips)
 
-    def _fill(self, network: Network, pentest: Pentest) -> tuple[dict[str, Box], dict[str | None, Chip]]:
+    def _fill(self, network: Network, found: Survey) -> tuple[dict[str, Box], dict[str | None, Chip]]:
         boxes = {zone: Box(zone) for zone in network.zones}
         chips: dict[str | None, Chip] = {None: Chip("attacker", "attacker", list(self.drawn))}
         boxes[INTERNET].chips.append(chips[None])
@@ -100,10 +100,10 @@ class ZoneMap:
                     chips[step.host] = Chip(step.host, "target" if network.hosts[step.host].is_target else "passed")
                     boxes[step.zone].chips.append(chips[step.host])
                 chips[step.host].plans.append(number)
-        for target in [each for each in pentest.targets if not each.reachable][:MOST_PLANS]:
+        for target in [each for each in found.targets if not each.reachable][:MOST_PLANS]:
             chips[target.host] = Chip(target.host, "unreached")
             boxes[target.zones[0]].chips.append(chips[target.host])
-        exposed = set(pentest.exposed_hosts)
+        exposed = set(found.exposed_hosts)
         for name, host in network.hosts.items():
             if name not in chips:
                 boxes[host.zones[0]].exposed += name in exposed

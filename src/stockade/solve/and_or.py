@@ -74,7 +74,7 @@ def relax(graph: Graph, cost: Costs, additive: bool, search: Search) -> None:
     Taking the larger of a step's two needs gives a lower bound. Their sum counts shared steps twice, and so gives
     an upper bound, whose supporters are a plan.
     """
-    _relax(graph, cost, additive, search)
+    find_distances(graph, cost, additive, search)
 
 
 @kernel
@@ -114,7 +114,7 @@ def landmark_cut(graph: Graph, cost: Costs, goal: int, enough: float, rounds: in
     """
     bound, used = 0.0, 1
     while True:
-        _relax(graph, cost, False, search)
+        find_distances(graph, cost, False, search)
         if search.distance[goal] == 0 or bound + search.distance[goal] >= enough or used >= rounds:
             return bound + search.distance[goal], used
         _mark_goal_zone(graph, cost, goal, search)
@@ -169,7 +169,7 @@ def _find_cut(graph: Graph, search: Search) -> int:
 
 
 @rule
-def _relax(graph: Graph, cost: Costs, additive: bool, search: Search) -> None:
+def find_distances(graph: Graph, cost: Costs, additive: bool, search: Search) -> None:
     distance, settled = search.distance, search.flags
     fill(distance, np.inf)
     fill(search.supporter, -1)

@@ -63,8 +63,12 @@ def best_return(network: Network, work: int = DEFAULT_WORK) -> BestReturn | None
 
 
 def best_nasim_return(scenario: Scenario, work: int = DEFAULT_WORK) -> BestReturn | None:
-    """The same for `stockade/NASim-v0`, where exploiting a held host never fails, like a certain escalation."""
-    network = scenario.network(as_nasim_runs_it=True)
+    """The same for `stockade/NASim-v0`."""
+    return best_return(with_sure_exploits(scenario.network(as_nasim_runs_it=True)), work)
+
+
+def with_sure_exploits(network: Network) -> Network:
+    """Under NASim's rules, exploiting a held host never fails, like a certain escalation."""
     sure = {
         name: (
             f"{name}\non a held host",
@@ -79,9 +83,7 @@ def best_nasim_return(scenario: Scenario, work: int = DEFAULT_WORK) -> BestRetur
         )
         for name, host in network.hosts.items()
     }
-    return best_return(
-        network.model_copy(update={"hosts": hosts, "weaknesses": network.weaknesses | dict(sure.values())}), work
-    )
+    return network.model_copy(update={"hosts": hosts, "weaknesses": network.weaknesses | dict(sure.values())})
 
 
 def _sweep_facts(graph: AttackGraph) -> list[int]:

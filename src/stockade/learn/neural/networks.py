@@ -65,15 +65,16 @@ class Recurrence(eqx.Module):
 
 class FlatBody(eqx.Module):
     actor: Stack
-    critic: Stack
+    critic: Any  # None for plain action values, which would not use it
 
     def __init__(self, inputs: int, spaces: Spaces, settings: NeuralSettings, chance: np.random.Generator) -> None:
         hidden = [settings.width] * settings.depth
         self.actor = Stack([inputs, *hidden, spaces.actions], chance)
-        self.critic = Stack([inputs + spaces.continuous * spaces.actions, *hidden, 1], chance)
+        sizes = [inputs + spaces.continuous * spaces.actions, *hidden, 1]
+        self.critic = Stack(sizes, chance) if getattr(settings, "duelling", True) else None
 
     def __call__(self, x: Array, mask: Array) -> tuple[Array, Array]:
-        return self.actor(x), self.critic(x)[..., 0]
+        return self.actor(x), self.critic(x)[..., 0] if self.critic else jnp.zeros(x.shape[:-1])
 
 
 class RowBody(eqx.Module):

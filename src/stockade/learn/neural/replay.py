@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from stockade.core.protocols import Arrays, Environments, Round, prefixed, under
 from stockade.learn.buffers import Moment, Ring
+from stockade.learn.exploration import stray
 from stockade.learn.neural import losses
 from stockade.learn.neural.base import NeuralLearner, Trainee, best_actions, descend
 from stockade.learn.neural.networks import Network
@@ -58,7 +59,7 @@ class ReplayLearner(NeuralLearner):
         for _ in range(settings.rollout):
             now = environments.now
             best, memory = best_actions(continuous, self.trainee.network, now.obs, now.mask, now.first, self.memory)
-            actions = (_jitter if continuous else _stray)(np.array(best), now.mask, exploration, chance)
+            actions = (_jitter if continuous else stray)(np.array(best), now.mask, exploration, chance)
             self.ring.add(Moment(*now, self.memory, actions))
             self.memory = np.asarray(memory)
             tally.play(environments, actions)
@@ -66,6 +67,8 @@ class ReplayLearner(NeuralLearner):
             loss = _ddpg_loss if continuous else _dqn_loss
             self.trainee, mean = _update(loss, settings, self.trainee, self._replay(chance), self.rate(steps))
             tally.loss = float(mean)
+        if (period := getattr(settings, "target_period", 0)) and steps // period != (steps + tally.steps) // period:
+            self.trainee = self.trainee._replace(extra=self.trainee.network)
         return tally
 
     def state(self) -> Arrays:
@@ -97,13 +100,6 @@ class ReplayLearner(NeuralLearner):
         return Replayed(obs, mask, begins, memory, action, *outcomes)
 
 
-def _stray(best: NDArray[Any], mask: NDArray[np.bool_], epsilon: float, chance: np.random.Generator) -> NDArray[Any]:
-    straying = np.flatnonzero(chance.random(len(best)) < epsilon)
-    legal = mask[straying].cumsum(-1)
-    best[straying] = (legal > chance.random((len(straying), 1)) * legal[:, -1:]).argmax(-1)
-    return best
-
-
 def _jitter(best: NDArray[Any], mask: NDArray[np.bool_], deviation: float, chance: np.random.Generator) -> NDArray[Any]:
     return np.clip(best + chance.normal(0, deviation, best.shape), -1, 1).astype(np.float32)
 
@@ -115,6 +111,8 @@ def _update(
     def step(trainee: Trainee, batch: Replayed) -> tuple[Trainee, Array]:
         value, gradients = jax.value_and_grad(loss)(trainee.network, trainee.extra, batch, settings)
         trainee = descend(settings, trainee, gradients, rate)
+        if not settings.target_rate:
+            return trainee, value
         target = optax.incremental_update(trainee.network, trainee.extra, settings.target_rate)
         return trainee._replace(extra=target), value
 
@@ -133,7 +131,9 @@ def _dqn_loss(network: Network, target: Network, batch: Replayed, settings: DQNS
     chooser = values(*jax.lax.stop_gradient((network, x[1:])), batch.mask[1:]) if settings.double else judge
     goal = _goal(batch, losses.next_value(chooser, judge, batch.mask[1:]))
     guess = losses.pick(values(network, x[:learned], batch.mask[:learned]), batch.action)
-    return losses.weighted_mean(jnp.square(guess - goal), batch.weight)
+    return losses.weighted_mean(
+        optax.huber_loss(guess, goal) if settings.huber else jnp.square(guess - goal), batch.weight
+    )
 
 
 def _ddpg_loss(network: Network, target: Network, batch: Replayed, settings: ReplaySettings) -> Array:

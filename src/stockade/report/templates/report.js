@@ -2,7 +2,7 @@ const choice = document.getElementById("plan");
 
 function showPlan() {
   document.getElementById("map").classList.toggle("one-plan", choice.value !== "");
-  for (const part of document.querySelectorAll("[data-plans]")) {
+  for (const part of document.querySelectorAll("#map [data-plans]")) {
     part.classList.toggle("on", choice.value !== "" && part.dataset.plans.split(" ").includes(choice.value));
   }
 }

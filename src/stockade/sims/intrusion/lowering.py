@@ -43,6 +43,7 @@ class Vocabulary:
     processes: dict[str, int]
     weaknesses: dict[str, int]
     has_logins: bool
+    sites: tuple[tuple[str, ...], ...] = ()  # only where the networks are versions of one
 
     @classmethod
     def of(cls, networks: Sequence[Network]) -> "Vocabulary":
@@ -91,7 +92,7 @@ def _stack(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
 class _Lowering:
     def __init__(self, network: Network, words: Vocabulary, settings: dict[str, Any]) -> None:
         self.network, self.words, self.settings = network, words, settings
-        self.reach = Reach(network)
+        self.reach = Reach(network, words.sites)
         self.service_words = len(self.reach.services) // 32 + 1
         self.host_numbers = numbered(network.hosts)
         self.lists = [0]
@@ -221,7 +222,7 @@ class _Lowering:
         for number, host in enumerate(self.network.hosts.values()):
             for zone in host.zones:
                 members[zones[zone]].append(number)
-        places = np.zeros(max(len(zones), len(self.reach.flows)), t.PLACE)
+        places = np.zeros(max(len(zones), len(self.reach.flows), len(self.reach.sites)), t.PLACE)
         places["members"][: len(zones)] = list(map(self._list, members))
         places["sees"][: len(self.reach.sees)] = [self._list(map(zones.__getitem__, seen)) for seen in self.reach.sees]
         places["flows"][: len(self.reach.flows)] = [

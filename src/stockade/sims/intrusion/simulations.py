@@ -11,10 +11,11 @@ import numpy as np
 from stockade.core.batch import NO_STEP_LIMIT, Batch, Simulation
 from stockade.core.driver import Autoreset, Rules
 from stockade.core.errors import InputError, quote, suggest, whole_number
+from stockade.network.changes import Change, apply_all
 from stockade.network.load import Source, as_network, load_pool
-from stockade.network.model import Network
+from stockade.network.model import Host, Network, Zone
 from stockade.network.nasim.scenario import Scenario
-from stockade.network.reach import numbered
+from stockade.network.reach import Reach, numbered
 from stockade.sims.intrusion import observe_attack, observe_nasim, rules
 from stockade.sims.intrusion import tables as t
 from stockade.sims.intrusion.lowering import Vocabulary, lower
@@ -22,6 +23,7 @@ from stockade.sims.intrusion.state import new_state
 
 UNOBSERVED = Rules("unobserved", rules.reset, rules.step, rules.REWARD_PARTS)
 MAX_ATTACKERS = 64
+_RETIRED = "\nretired"  # a zone that nothing sees, and that no file can name
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,34 @@ def attack_simulation(
 ) -> Intrusion:
     """The simulation behind `stockade/Attack-v0`. Without `observe` it keeps masks but no observations."""
     networks = list(map(as_network, load_pool(network, size=pool, seed=seed)))
-    words = Vocabulary.of(networks)
+    return _attack(networks, Vocabulary.of(networks), step_limit, attackers, observe)
+
+
+def attack_versions(versions: Sequence[Network]) -> list[Intrusion]:
+    """A simulation of each version of a network. Hosts, moves and places keep their numbers, so policies carry over."""
+    zones = {name: Zone() for network in versions for name in network.zones} | {_RETIRED: Zone()}
+    aligned = []
+    for network in versions:
+        hosts = list(network.hosts.items())
+        for place, name in enumerate(versions[0].hosts):
+            if name not in network.hosts:
+                hosts.insert(place, (name, Host.model_construct(zones=(_RETIRED,))))
+        aligned.append(network.model_copy(update={"hosts": dict(hosts), "zones": zones | network.zones}))
+    words = replace(
+        Vocabulary.of(aligned), sites=tuple(numbered(site for each in aligned for site in Reach(each).sites))
+    )
+    return [_attack([network], words, _step_limit(versions), 1, True) for network in aligned]
+
+
+def _step_limit(networks: Sequence[Network]) -> int:
+    return max(each.step_limit or max(1000, 50 * len(each.hosts)) for each in networks)
+
+
+def _attack(
+    networks: Sequence[Network], words: Vocabulary, step_limit: int | None, attackers: int, observe: bool
+) -> Intrusion:
     tables = lower(networks, words, len(observe_attack.STATUS), tells_blocked=True, ends_when_stuck=True)
-    if step_limit is None:
-        step_limit = max(each.step_limit or max(1000, 50 * len(each.hosts)) for each in networks)
+    step_limit = _step_limit(networks) if step_limit is None else step_limit
     shape = (words.hosts, tables.rows.shape[2] + 2 * (len(words.moves) - t.SCANS)) if observe else (0,)
     attackers = whole_number("attackers", attackers, 1, MAX_ATTACKERS)
     return _intrusion(
@@ -69,10 +95,11 @@ def nasim_simulation(
     pool: int | None = None,
     seed: int = 0,
     step_limit: int | None = None,
+    changes: Sequence[Change] = (),
 ) -> Intrusion:
-    """The simulation behind `stockade/NASim-v0`."""
+    """The simulation behind `stockade/NASim-v0`. `changes` may alter weaknesses and rules, but not what hosts show."""
     scenarios = [_require_scenario(each) for each in load_pool(scenario, size=pool, seed=seed)]
-    networks = [each.network(as_nasim_runs_it=True) for each in scenarios]
+    networks = [apply_all(each.network(as_nasim_runs_it=True), changes) for each in scenarios]
     words = replace(
         Vocabulary.of(networks),
         hosts=max(sum(each.capacity) for each in scenarios),

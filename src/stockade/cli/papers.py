@@ -1,0 +1,32 @@
+"""`stockade reproduce`: a command for each paper."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stockade
+from stockade.cli.options import AsJson, Seed, Seeds, Workers
+from stockade.cli.output import progress_display, say_json, say_tables
+
+Out = Annotated[Path | None, typer.Option(help="A folder for study.json and the figures.")]
+
+
+def relearn(
+    learner: Annotated[str, typer.Option(metavar="dqn|tabular", help="The paper's is dqn.")] = "dqn",
+    seeds: Seeds = None,
+    episodes: Annotated[int, typer.Option(help="The length of each training.")] = 10_000,
+    out: Out = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bera et al.: time-to-relearn on NASim's `small`, with a control, and then on `medium`."""
+    options = {"learner": learner, "seeds": seeds, "episodes": episodes, "seed": seed, "workers": workers}
+    with progress_display() as progress:
+        result = stockade.reproduce_paper("relearn", out, progress=progress, **options)
+    if as_json:
+        return say_json(result)
+    from stockade.report.relearn_words import study_tables
+
+    say_tables(study_tables(result))

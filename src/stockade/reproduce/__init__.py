@@ -1,0 +1,1 @@
+"""One study a paper, each returning its figures beside the paper's."""
