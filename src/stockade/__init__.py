@@ -8,6 +8,7 @@ import gymnasium
 if TYPE_CHECKING:
     from stockade.assessment import assess as assess
     from stockade.assessment import design as design
+    from stockade.assessment import recovery as recovery
     from stockade.core.errors import InputError as InputError
     from stockade.experiments.evaluation import evaluate as evaluate
     from stockade.experiments.policy import load_policy as load_policy
@@ -41,6 +42,7 @@ _EXPORTS = {
     "load_policy": "experiments.policy",
     "nasim_batch": "sims.intrusion.simulations",
     "pentest": "pdrr.pentest",
+    "recovery": "assessment",
     "relearn": "studies",
     "reproduce_paper": "studies",
     "sweep": "learning",
@@ -59,7 +61,7 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-for _name, _module in (("NASim", "nasim_env"), ("Attack", "attack_env")):
+for _name, _module in (("NASim", "nasim_env"), ("Attack", "attack_env"), ("Recovery", "recovery_env")):
     gymnasium.register(
         f"stockade/{_name}-v0",
         entry_point=f"stockade.adapters.{_module}:{_name}Env",

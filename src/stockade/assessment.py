@@ -1,21 +1,29 @@
-"""The main job: analyse a network and write its report."""
+"""The stages as whole jobs: read a network, analyse it, and write the results."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from stockade.core.documents import to_json
-from stockade.core.errors import InputError, amount
+from stockade.core.errors import InputError, amount, whole_number
 from stockade.core.files import read_start, write_atomically
 from stockade.core.outputs import OutputFolder
 from stockade.core.progress import Progress, silent
+from stockade.network.assets import Assets
 from stockade.network.change_file import apply_changes, changes_text
+from stockade.network.incident import IncidentSource, load_incident
 from stockade.network.load import Source, load_network
-from stockade.network.model import Network
+from stockade.network.model import MAX_STAFF, Network
 from stockade.network.write import network_text
 from stockade.pdrr.cycle import Assessment, run_cycle
 from stockade.pdrr.design import DEFAULT_BUDGET, Design, find_plan
 from stockade.pdrr.effort import effort_named
+from stockade.pdrr.incident_plan import plan_incident
+from stockade.pdrr.recovery import Recovery, checked_extras, compare_policies, valued
 from stockade.report.design_words import risk_chart, work_list_csv
+from stockade.report.recovery_words import plan_csv
+from stockade.sims.recovery.simulations import Estate
 
 # How the start of each file shows that it is an earlier report.
 _SIGNATURES = {"report.html": b'<meta name="generator" content="Stockade', "report.json": b'"stockade"'}
@@ -67,6 +75,42 @@ def design(
     if folder:
         folder.write(_plan_files(_hardened(network, plan), plan))
     return plan
+
+
+def recovery(
+    network: Source,
+    out: Folder = None,
+    *,
+    incident: IncidentSource | None = None,
+    staff: int | None = None,
+    policies: Sequence[str] = (),
+    effort: str = "standard",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Recovery:
+    """Compare repair policies, or plan for an incident. With `out`, write `recovery.html` and any `plan.csv` there."""
+    work, assets = effort_named(effort), Assets(load_network(network, seed=seed))
+    staff, extras = (
+        None if staff is None else whole_number("staff", staff, 1, MAX_STAFF),
+        checked_extras(policies, assets),
+    )
+    faults = None if incident is None else load_incident(incident, assets)
+    folder = None if out is None else OutputFolder(out, ["recovery.html", *["plan.csv"] * bool(faults)])
+    progress("Valuing the assets", 0, 1)
+    estate = Estate(assets)
+    if faults:
+        plan = plan_incident(estate, faults.model_copy(update={"staff": staff or faults.staff}), work, progress)
+        result = replace(valued(estate, work, seed), incident=plan)
+    else:
+        result = compare_policies(
+            estate, replace(estate.usual, staff=staff or estate.staff), extras, work, seed, progress
+        )
+    if folder:
+        from stockade.report.page import render_recovery
+
+        plan_file = {"plan.csv": plan_csv(result.incident)} if result.incident else {}
+        folder.write({"recovery.html": render_recovery(result)} | plan_file)
+    return result
 
 
 def _open(source: Source, out: Folder, budget: float, effort: str, seed: int) -> tuple[Network, OutputFolder | None]:

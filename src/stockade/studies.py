@@ -9,8 +9,9 @@ from stockade.core.outputs import OutputFolder
 from stockade.network.change_file import ChangeSource
 from stockade.network.load import Source
 from stockade.pdrr import relearn as stage
-from stockade.report import relearn_words
+from stockade.report import relearn_words, risk_study_words
 from stockade.reproduce.relearn import RelearnStudy, reproduce_relearn
+from stockade.reproduce.risk import RiskStudy, reproduce_risk
 
 Folder = str | os.PathLike[str] | None
 
@@ -24,9 +25,12 @@ def relearn(network: Source, changes: ChangeSource | None = None, out: Folder = 
     return result
 
 
-def reproduce_paper(study: str, out: Folder = None, **options: Any) -> RelearnStudy:
+def reproduce_paper(study: str, out: Folder = None, **options: Any) -> RelearnStudy | RiskStudy:
     """A paper's study. With `out`, write `study.json` and its figures there."""
-    studies = {"relearn": (reproduce_relearn, relearn_words.study_charts)}
+    studies: dict[str, tuple[Any, Any]] = {
+        "relearn": (reproduce_relearn, relearn_words.study_charts),
+        "risk": (reproduce_risk, risk_study_words.study_charts),
+    }
     if (name := str(study).lower()) not in studies:
         raise InputError(f"There is no study {quote(study)}. {suggest(name, studies)}")
     (run, charts), folder = studies[name], None if out is None else OutputFolder(out, ["study.json"])

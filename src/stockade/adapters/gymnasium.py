@@ -122,6 +122,9 @@ class SimulatorEnv(gymnasium.Env[Observation, Any]):
         """What the last step did."""
         return {}
 
+    def vector_info(self, batch: Batch) -> dict[str, Any]:
+        return {}
+
     def draw(self, batch: Batch, index: int, *, picture: bool) -> Frame:
         raise NotImplementedError
 
@@ -215,4 +218,5 @@ class SimulatorVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
     def _info(self) -> dict[str, Any]:
         if not self.prototype.flat_actions:
             return {}
-        return {"action_mask": self.action_masks().view(np.int8), "_action_mask": np.ones(self.num_envs, np.bool_)}
+        masks = {"action_mask": self.action_masks().view(np.int8), "_action_mask": np.ones(self.num_envs, np.bool_)}
+        return masks | self.prototype.vector_info(self.batch)

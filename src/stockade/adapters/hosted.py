@@ -54,14 +54,22 @@ class HostedEnvironments:
         seed = np.random.SeedSequence([self.seed, index, self.episodes[index]]).generate_state(1).item()
         obs, info = self.envs[index].reset(seed=seed)
         self.histories[index], self.returns[index] = [], 0.0
-        return self.translator.features(obs), self._mask(index, obs, info), 0.0, False, False, True
+        return self.translator.features(obs), self._mask(index, obs, info), 0.0, False, False, True, 1.0
 
     def _play(self, index: int, action: Any) -> tuple[Any, ...]:
         obs, reward, terminated, truncated, info = self.envs[index].step(self.translator.action(action))
         self.histories[index].append(action)
         self.returns[index] += (reward := np.asarray(reward, np.float64).item())
         features, ended = self.translator.features(obs), bool(terminated or truncated)
-        return features, self._mask(index, obs, info), reward, bool(terminated), ended, False
+        return (
+            features,
+            self._mask(index, obs, info),
+            reward,
+            bool(terminated),
+            ended,
+            False,
+            info.get("elapsed_hours", 1.0),
+        )
 
     def _mask(self, index: int, obs: Any, info: dict[str, Any]) -> NDArray[np.bool_]:
         if not self.uses_masks:
@@ -75,7 +83,7 @@ class HostedEnvironments:
         step = Step._make(map(np.array, zip(*results, strict=True)))
         if not (np.isfinite(step.reward).all() and np.isfinite(step.obs).all()):
             raise InputError("The environment returned an observation or a reward that is not a finite number.")
-        self.now = step._replace(reward=step.reward.astype(np.float32))
+        self.now = step._replace(reward=step.reward.astype(np.float32), elapsed=step.elapsed.astype(np.float32))
         return self.now
 
 

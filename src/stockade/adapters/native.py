@@ -55,5 +55,7 @@ class NativeEnvironments:
     def _look(self, reward: NDArray[Any]) -> Step:
         io = self.batch.buffers
         ended, first = io.terminated | io.truncated, io.steps == 0
-        self.now = Step(*self.lens.look(self.batch), reward.astype(np.float32), io.terminated.copy(), ended, first)
+        outcome = (reward.astype(np.float32), io.terminated.copy(), ended, first, io.elapsed.astype(np.float32))
+        obs, mask = self.lens.look(self.batch)
+        self.now = Step(obs, mask, *outcome)
         return self.now

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, hardening, learning, networks, papers
+from stockade.cli import analyses, hardening, learning, networks, papers, repairs
 from stockade.cli.output import say
 from stockade.core.errors import InputError
 
@@ -16,6 +16,7 @@ for command in (
     analyses.assess,
     analyses.pentest,
     hardening.design,
+    repairs.recovery,
     hardening.change,
     hardening.relearn,
     networks.check,
@@ -26,7 +27,7 @@ for command in (
 ):
     app.command()(command)
 studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
-for study in (papers.relearn,):
+for study in (papers.relearn, papers.risk):
     studies.command()(study)
 app.add_typer(studies, name="reproduce")
 

@@ -1,7 +1,7 @@
 """`stockade reproduce`: a command for each paper."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +13,7 @@ Out = Annotated[Path | None, typer.Option(help="A folder for study.json and the 
 
 
 def relearn(
-    learner: Annotated[str, typer.Option(metavar="dqn|tabular", help="The paper's is dqn.")] = "dqn",
+    learner: Annotated[str, typer.Option(metavar="dqn|dqn-huber|tabular", help="The attacker on `small`.")] = "dqn",
     seeds: Seeds = None,
     episodes: Annotated[int, typer.Option(help="The length of each training.")] = 10_000,
     out: Out = None,
@@ -24,9 +24,22 @@ def relearn(
     """Bera et al.: time-to-relearn on NASim's `small`, with a control, and then on `medium`."""
     options = {"learner": learner, "seeds": seeds, "episodes": episodes, "seed": seed, "workers": workers}
     with progress_display() as progress:
-        result = stockade.reproduce_paper("relearn", out, progress=progress, **options)
+        result: Any = stockade.reproduce_paper("relearn", out, progress=progress, **options)
     if as_json:
         return say_json(result)
     from stockade.report.relearn_words import study_tables
+
+    say_tables(study_tables(result))
+
+
+def risk(
+    seeds: Seeds = None, out: Out = None, seed: Seed = 0, workers: Workers = None, as_json: AsJson = False
+) -> None:
+    """Beaudoin, Japkowicz and Matwin: asset values, five repair scenarios, and the effect of staff."""
+    with progress_display() as progress:
+        result: Any = stockade.reproduce_paper("risk", out, seeds=seeds, seed=seed, workers=workers, progress=progress)
+    if as_json:
+        return say_json(result)
+    from stockade.report.risk_study_words import study_tables
 
     say_tables(study_tables(result))

@@ -140,7 +140,7 @@ class Batch:
         """The joint action of a compiled agent. Call it once after every reset and step."""
         if not self.started:
             raise InputError("Call reset() before choose().")
-        self._spread(functools.partial(choose_kernel(agent), *self._arguments(), memory))
+        self.spread(functools.partial(choose_kernel(agent), *self._arguments(), memory))
         return self.buffers.actions
 
     def play(self, agent: Agent, memory: Any, steps: int = 1) -> Buffers:
@@ -153,7 +153,7 @@ class Batch:
         if self._player is None or self._player[0] is not agent or self._player[1] is not memory:
             fixed = (*self._arguments(), self.simulation.step_limit, memory)
             self._player = agent, memory, bind(play_kernel(self.simulation.rules, agent), *fixed, then=(0, 0, 0))
-        self._spread(self._player[2], steps)
+        self.spread(self._player[2], steps)
         self.started = True
         return self.buffers
 
@@ -190,7 +190,8 @@ class Batch:
     def _rows(self, environments: Any) -> NDArray[np.int64]:
         return np.atleast_1d(np.arange(self.size)[environments])
 
-    def _spread(self, work: Callable[..., None], *arguments: int) -> None:
+    def spread(self, work: Callable[..., None], *arguments: float) -> None:
+        """Call `work` with (first, last, *arguments) for each thread's share of the environments."""
         own, *others = self._shares
         pending = [_workers(os.getpid()).submit(work, *share, *arguments) for share in others]
         try:
@@ -212,6 +213,7 @@ def new_buffers(size: int, agents: int, actions: int, obs_size: int, parts: int)
         parts=np.zeros((*seats, parts)),
         rewards=np.zeros(seats),
         returns=np.zeros(seats),
+        elapsed=np.ones(size),
         terminated=np.zeros(size, np.bool_),
         truncated=np.zeros(size, np.bool_),
         steps=np.zeros(size, np.int64),

@@ -23,6 +23,11 @@ def rule(function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def subroutine(function: Function) -> Function:
+    """A rule that is not forced inline, for one that is large and called from many places."""
+    return register_jitable(**_OPTIONS)(function)
+
+
 def kernel(function: Function, name: str | None = None) -> Function:
     """Compile an entry point that releases the GIL and is cached on disk. Closures need a `name` each.
 

@@ -33,6 +33,7 @@ class Buffers(NamedTuple):
     parts: NDArray[np.float64]  # (E, A, parts of the reward)
     rewards: NDArray[np.float64]  # (E, A); the sum of `parts`
     returns: NDArray[np.float64]  # (E, A); the sum of `rewards` over the episode so far
+    elapsed: NDArray[np.float64]  # (E,); the time that the step took, by which it is discounted; 1 unless written
     terminated: NDArray[np.bool_]  # (E,)
     truncated: NDArray[np.bool_]  # (E,)
     steps: NDArray[np.int64]  # (E,); taken in this episode

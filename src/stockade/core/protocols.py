@@ -30,6 +30,7 @@ class Step(NamedTuple):
     terminated: NDArray[np.bool_]
     ended: NDArray[np.bool_]  # terminated or truncated
     first: NDArray[np.bool_]
+    elapsed: NDArray[np.float32]  # the time that the step took, which the discount is raised to
 
 
 class Environments(Protocol):
@@ -99,4 +100,5 @@ def plain(arrays: Arrays) -> Arrays:
 def fill_from(state: Arrays, arrays: Arrays) -> None:
     """Copy stored state into the start of each array."""
     for name, array in plain(arrays).items():
-        array[tuple(slice(size) for size in state[name].shape)] = state[name]
+        stored = state.get(name, array) if name.endswith("elapsed") else state[name]  # Without it, steps take 1.
+        array[tuple(slice(size) for size in stored.shape)] = stored

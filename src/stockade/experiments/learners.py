@@ -34,13 +34,13 @@ def make_learner(task: Task, settings: Settings, seed: int, start: tuple[Interfa
             return CompiledTableLearner(Batch(task.unobserved), settings)
         return HostedTableLearner(task.environments(interface, settings, 1, luck, training=True), settings)
     assert isinstance(settings, NeuralSettings)
-    learner = _neural(task.environments(interface, settings, settings.envs, luck, training=True), settings, seed)
+    learner = neural_learner(task.environments(interface, settings, settings.envs, luck, training=True), settings, seed)
     if start:
         learner.start_from(start[1])
     return learner
 
 
-def _neural(environments: Environments, settings: NeuralSettings, seed: int) -> Any:
+def neural_learner(environments: Environments, settings: NeuralSettings, seed: int) -> Any:
     import_jax()
     from stockade.learn.neural.policy_gradient import PolicyGradient
     from stockade.learn.neural.replay import ReplayLearner
@@ -73,7 +73,7 @@ def compile_ahead(task: Task, settings: Settings) -> None:
 
 def rehearse(spaces: Spaces, settings: NeuralSettings) -> None:
     """For a worker: let JAX compile a round, while the simulator is compiled elsewhere."""
-    _neural(_Blank(spaces, settings.envs), settings, 0).learn(settings.horizon, np.random.default_rng(0))
+    neural_learner(_Blank(spaces, settings.envs), settings, 0).learn(settings.horizon, np.random.default_rng(0))
 
 
 class _Blank:
@@ -82,7 +82,8 @@ class _Blank:
     def __init__(self, spaces: Spaces, size: int) -> None:
         self.spaces, self.size, self.returns = spaces, size, np.zeros(size)
         obs, never = np.zeros((size, *spaces.obs_shape), spaces.obs_type), np.zeros(size, np.bool_)
-        self.now = Step(obs, np.ones((size, spaces.actions), np.bool_), np.zeros(size, np.float32), never, never, never)
+        legal, nothing = np.ones((size, spaces.actions), np.bool_), np.zeros(size, np.float32)
+        self.now = Step(obs, legal, nothing, never, never, never, nothing + 1)
 
     def step(self, actions: Any) -> Step:
         return self.now

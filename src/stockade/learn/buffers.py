@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stockade.core.protocols import Arrays
+from stockade.core.protocols import Arrays, fill_from
 
 
 class Moment(NamedTuple):
@@ -17,6 +17,7 @@ class Moment(NamedTuple):
     terminated: Any
     ended: Any
     first: Any
+    elapsed: Any
     memory: Any
     action: Any
 
@@ -48,5 +49,5 @@ class Ring:
 
     def restore(self, state: Arrays) -> None:
         self.added = int(state["added"])
-        for name, kept in self.moments._asdict().items():
-            kept[: self.added] = state[name]
+        self.moments.elapsed[: self.added] = 1
+        fill_from(state, self.moments._asdict())

@@ -16,10 +16,11 @@ class TableLearner:
     def __init__(self, actions: int, settings: TabularSettings) -> None:
         self.table = new_table(settings, 1, actions)
 
-    def weights(self) -> Arrays:
+    def weights(self, least_visits: int = 0) -> Arrays:
         """The states in order, and their action values. An action that was never tried has none."""
         table = self.table
         slots = np.flatnonzero(table.rows[0])
+        slots = slots[table.visits[0, table.rows[0, slots]].sum(axis=(1, 2)) >= least_visits]
         slots = slots[np.argsort(table.keys[0, slots])]
         rows = table.rows[0, slots]
         values = table.values[0, rows].mean(axis=1) + np.float32(table.learner["initial_value"][0])
@@ -62,7 +63,7 @@ class HostedTableLearner(TableLearner):
         for _ in range(1000):
             now = self.environments.now
             io.keys[:], io.mask[:], io.rewards[:] = now.obs, now.mask, now.reward
-            io.terminated[:], io.steps[:] = now.terminated, ~now.first
+            io.terminated[:], io.steps[:], io.elapsed[:] = now.terminated, ~now.first, now.elapsed
             choose(None, None, io, self.table, 0, 1)
             tally.play(self.environments, io.actions[:, 0])
         return tally

@@ -82,7 +82,8 @@ def _react(tables: Any, state: Any, io: Buffers, memory: Table, env: int) -> Non
         on_course = table.values[row, bank, followed] == table.values[row, bank, action]
         # A truncated episode would have gone on, so only termination drops the next state's value.
         onward = table.values[row, table.values.shape[1] - 1 - bank, followed] + learner.initial_value
-        _update(table, bank, io.rewards[env, 0] + (0.0 if io.terminated[env] else learner.discount * onward))
+        discount = learner.discount if io.elapsed[env] == 1 else learner.discount ** io.elapsed[env]
+        _update(table, bank, io.rewards[env, 0] + (0.0 if io.terminated[env] else discount * onward), discount)
         if not on_course:  # Watkins's cut: what follows an exploring move says nothing about the greedy policy.
             learner.traced = 0
     _commit(table, io, env, row, action)
@@ -96,7 +97,8 @@ def _commit(table: Table, io: Buffers, env: int, row: int, action: int) -> None:
 
 
 @rule
-def _update(table: Table, bank: int, target: float) -> None:
+def _update(table: Table, bank: int, target: float, discount: float) -> None:
+    """Where steps differ in length, the trace fades as though earlier ones were as long as the last."""
     learner, error, weight = table.learner, 0.0, 1.0
     for age in range(min(learner.traced, _TRACE_LENGTH)):
         place = (learner.traced - 1 - age) % _TRACE_LENGTH
@@ -110,7 +112,7 @@ def _update(table: Table, bank: int, target: float) -> None:
             if table.visits[row, bank, action] < 255:
                 rate = max(rate, 1 / table.visits[row, bank, action])
         table.values[row, bank, action] += rate * weight * error
-        weight *= learner.discount * learner.trace_decay
+        weight *= discount * learner.trace_decay
 
 
 @rule

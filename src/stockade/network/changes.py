@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from stockade.core.errors import listing
 from stockade.network.fields import Amount, Label, Name, Names, Number, Record, lower_case, whole
-from stockade.network.model import ANY_SERVICE, Host, Network, Rule, Traffic, Zone
+from stockade.network.model import ANY_SERVICE, Host, Link, Network, Rule, Traffic, Zone
 from stockade.network.needs import Reliance
 from stockade.network.reach import services_of
 from stockade.network.write import entries, network_diff
@@ -255,6 +255,8 @@ class RemoveHost(Change):
             "hosts": hosts,
             "credentials": {name: _less(each, opens=gone) for name, each in network.credentials.items()},
             "needs": {name: need for name, need in needs.items() if need.source and need.to},
+            "links": _still_joining(network.links, named),
+            "dependencies": _still_joining(network.dependencies, gone),
             "groups": {name: members for name, members in groups.items() if members},
         }
 
@@ -352,11 +354,13 @@ def move_hosts(network: Network, splits: Sequence[SplitZone]) -> Network:
         parts = [_less(rule, source=set(looped))]
         parts += [_less(rule, to={zone}).model_copy(update={"source": (zone,)}) for zone in looped]
         rules += [widened(part, "source", "to") for part in parts if part.source and part.to]
+    linked = [old for old in halves if any(old in link.source + link.to for link in network.links)]
     zones = network.zones | {new: Zone.model_construct(sees=network.zones[old].sees) for old, new in halves.items()}
     return network.model_copy(
         update={
             "hosts": hosts,
             "firewall": tuple(rules),
+            "links": (*network.links, *(Link.model_construct(source=(old,), to=(halves[old],)) for old in linked)),
             "zones": {name: widened(zone, "sees") for name, zone in zones.items()},
             "needs": {name: widened(need, "source") for name, need in network.needs.items()},
         }
@@ -371,6 +375,10 @@ def expand(network: Network, names: tuple[str, ...]) -> list[str]:
 def _less(record: Any, **unwanted: set[str]) -> Any:
     kept = {field: _parted(getattr(record, field), items)[1] for field, items in unwanted.items()}
     return record if all(getattr(record, field) == kept[field] for field in kept) else record.model_copy(update=kept)
+
+
+def _still_joining(records: Iterable[Any], gone: set[str]) -> tuple[Any, ...]:
+    return tuple(left for each in records if (left := _less(each, source=gone, to=gone)).source and left.to)
 
 
 def _without(network: Network, hosts: Iterable[str], **unwanted: set[str]) -> dict[str, Any]:
@@ -390,7 +398,7 @@ def _needed(reliance: dict[Any, str], keys: Iterable[Any]) -> Iterator[str]:
 
 
 def _cuts(need: str) -> str:
-    return f"it cuts the need {need}"
+    return f"it cuts {need}"
 
 
 def _where(hosts: tuple[str, ...]) -> str:

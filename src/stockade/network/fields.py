@@ -95,6 +95,7 @@ def lower_case(value: Any) -> Any:
 
 Number = Annotated[float, BeforeValidator(_plain_number)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_plain_number)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_plain_number)]
 Score = Annotated[float, Field(ge=0, le=10), BeforeValidator(_plain_number)]
 Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_probability)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(whole)]

@@ -14,6 +14,7 @@ from stockade.network.fields import (
     Name,
     Names,
     Number,
+    Positive,
     Probability,
     Record,
     Score,
@@ -26,6 +27,7 @@ INTERNET = "internet"
 ANY_SERVICE = "any"
 MAX_HOSTS = 100_000
 MAX_ZONES = 10_000
+MAX_STAFF = 10_000
 
 
 def _cidr(text: str) -> str:
@@ -40,6 +42,8 @@ def _any_service(services: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Access = Annotated[Literal["user", "root"], BeforeValidator(lower_case)]
+Rate = Annotated[Amount, Field(le=1_000)]
+Hours = Annotated[Amount, Field(ge=0.001, le=1_000_000)]
 Traffic = Annotated[Labels, AfterValidator(_any_service)]
 
 
@@ -95,6 +99,10 @@ class Host(Record):
     target: bool | None = Field(None, description="Overrides whether a positive value makes this host a target.")
     discovery_value: Amount = Field(0, description="Paid to a simulated attacker whose sweep finds this host.")
     locked: bool = Field(default=False, description="Nothing on it can be changed.")
+    exposed: bool | None = Field(
+        default=None, description="Overrides whether outsiders can exploit a new vulnerability."
+    )
+    repair_factor: Positive | None = Field(default=None, description="Multiplies the time that work on it takes.")
     description: str | None = None
 
     @property
@@ -153,7 +161,60 @@ class Need(Record):
     to: Names = Field(description="Hosts or groups.")
     service: Label
     value: Amount = 1
+    redundant: bool | None = Field(
+        default=None, description="Whether any one of `to` will do. By default, only if they are one group."
+    )
     description: str | None = None
+
+
+class Link(Record):
+    """A physical connection, both ways, from each of some assets to each of others."""
+
+    source: Names = Field(alias="from", description="Hosts, groups, or zones for their gateways.")
+    to: Names
+    description: str | None = None
+
+
+class Dependency(Record):
+    """Hosts that work only while they can reach at least one of some others."""
+
+    source: Names = Field(alias="from", description="Hosts or groups.")
+    to: Names = Field(description="Hosts or groups, of which any one will do.")
+    service: Label | None = Field(default=None, description="By default, hardening spares every service of `to`.")
+    description: str | None = None
+
+
+class Rates(Record):
+    """Events an hour."""
+
+    vulnerability: Rate = Field(default=0.0134, description="In the whole network.")
+    exploit: Rate = Field(default=0.0093, description="For each vulnerable, exposed host.")
+    outage: Rate = Field(default=0.00036, description="For each asset.")
+
+
+class RepairHours(Record):
+    """Mean times, for an asset whose `repair_factor` is 1."""
+
+    fix: Hours = 4
+    reimage: Hours = Field(default=8, description="To fix a compromised host.")
+    patch: Hours = 1.5
+    isolate: Hours = 0.25
+    reconnect: Hours = 0.25
+
+
+class Operations(Record):
+    """What Recovery assumes. With neither staff nor rates, the rates are scaled to keep the staff 80% busy."""
+
+    staff: Annotated[int, Field(ge=0, le=MAX_STAFF), BeforeValidator(whole)] | None = None
+    rates: Rates | None = None
+    hours: RepairHours = Field(default_factory=RepairHours)
+    variation: Annotated[Amount, Field(le=1)] = Field(default=0.5, description="A time's deviation over its mean.")
+    burst: Probability = Field(
+        default=0.5, description="The share of like hosts that a vulnerability hits besides one."
+    )
+    largest_burst: Count = Field(
+        default=200, description="Among very many like hosts, the share falls to hit this many."
+    )
 
 
 class ScanCosts(Record):
@@ -182,14 +243,14 @@ class ChangeEfforts(Record):
 class AttackerKind(Record):
     """Attackers whose effort is exponentially distributed."""
 
-    share: Annotated[Amount, Field(gt=0)]
-    effort: Annotated[Amount, Field(gt=0)] = Field(description="The mean that one will spend on a target.")
+    share: Positive
+    effort: Positive = Field(description="The mean that one will spend on a target.")
 
 
 class Threat(Record):
     """What the measure of risk assumes. Its efforts and costs are multiples of `unit`."""
 
-    unit: Annotated[Amount, Field(gt=0)] | None = Field(
+    unit: Positive | None = Field(
         default=None, description="By default, the power of ten that suits the weaknesses' costs."
     )
     attackers: dict[Name, AttackerKind] = Field(default={}, description="By default: casual, criminal and determined.")
@@ -214,6 +275,9 @@ class NetworkFile(Record):
     weaknesses: dict[Name, Weakness] = {}
     credentials: dict[Name, Credential] = {}
     needs: dict[Name, Need] = {}
+    links: tuple[Link, ...] = Field((), description="By default each zone has a gateway, and all gateways are joined.")
+    dependencies: tuple[Dependency, ...] = ()
+    recovery: Operations = Field(default_factory=Operations)
     scan_costs: ScanCosts = Field(default_factory=ScanCosts)
     change_efforts: ChangeEfforts = Field(default_factory=ChangeEfforts)
     threat: Threat = Field(default_factory=Threat)
@@ -232,6 +296,7 @@ class Network(NetworkFile):
     file: str | None = None
     dialect: str = "Stockade"
     notes: tuple[str, ...] = ()  # what the reader assumed or found odd
+    need_lines: dict[str, int | None] = {}
     scenario: Any = None  # the NASim scenario that this network was read from
 
     @property

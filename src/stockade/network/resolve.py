@@ -1,6 +1,8 @@
 """From a Stockade file to a `Network`: check every name, and expand groups."""
 
-from collections.abc import Iterable
+import graphlib
+import itertools
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from stockade.network.model import (
     MAX_HOSTS,
     MAX_ZONES,
     Credential,
+    Dependency,
     Host,
     Need,
     Network,
@@ -19,6 +22,7 @@ from stockade.network.model import (
     Rule,
     Zone,
 )
+from stockade.network.needs import dependency_order
 from stockade.network.yaml_tree import Document, Location, plain_key
 
 MAX_REFERENCES = 5_000_000  # entries of all lists, once groups and `any` are expanded
@@ -82,6 +86,9 @@ class _Resolver:
             "hosts": hosts,
             "credentials": credentials,
             "needs": {name: self._need(name, need) for name, need in file.needs.items()},
+            "need_lines": {name: self.document.line(["needs", name]) for name in file.needs},
+            "links": tuple(self._joining(each, ("links", at), self._sources) for at, each in enumerate(file.links)),
+            "dependencies": self._dependencies(),
             "groups": {name: self.members[name] for name, host in file.hosts.items() if host.count},
             "file": self.document.file,
         }
@@ -167,7 +174,31 @@ class _Resolver:
 
     def _need(self, name: str, need: Need) -> Need:
         source = self._sources(need.source, ("needs", name, "from"))
-        return need.model_copy(update={"source": source, "to": self._hosts(need.to, ("needs", name, "to"))})
+        servers = self._hosts(need.to, ("needs", name, "to"))
+        one_group = len(need.to) == 1 and len(servers) > 1
+        redundant = one_group or None if need.redundant is None else need.redundant
+        return need.model_copy(update={"source": source, "to": servers, "redundant": redundant})
+
+    def _joining(self, record: Any, at: Location, find: Callable[..., tuple[str, ...]]) -> Any:
+        ends = {"source": find(record.source, (*at, "from")), "to": find(record.to, (*at, "to"))}
+        if not all(ends.values()):
+            self.document.fail(at, "needs at least one name under both `from` and `to`.")
+        self._spend(len(ends["source"]) * len(ends["to"]), at)
+        return record.model_copy(update=ends)
+
+    def _dependencies(self) -> tuple[Dependency, ...]:
+        found = [
+            self._joining(each, ("dependencies", at), self._hosts) for at, each in enumerate(self.file.dependencies)
+        ]
+        try:
+            dependency_order(found)
+        except graphlib.CycleError as error:
+            cycle = error.args[1][::-1]
+            steps = set(itertools.pairwise(cycle))
+            last = max(at for at, each in enumerate(found) if any(a in each.source and b in each.to for a, b in steps))
+            shown = " → ".join(cycle if len(cycle) < 12 else [*cycle[:10], "...", cycle[-1]])
+            self.document.fail(["dependencies", last], f"closes a dependency cycle: {shown}. Remove one of its steps.")
+        return tuple(found)
 
     def _running(self, host: str, services: tuple[str, ...], service: str) -> tuple[str, ...]:
         if service in services:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stockade.core.errors import closest, listing, quote
-from stockade.network.model import ANY_SERVICE, INTERNET, Network
+from stockade.network.model import ANY_SERVICE, INTERNET, Need, Network
 from stockade.network.reach import FROM_INTERNET, Reach
 
 
@@ -60,17 +60,28 @@ def _dead_ends(network: Network, reach: Reach) -> Iterator[str]:
         yield "No weakness can be reached from the internet, so no attack can start."
 
 
-def _unmet_needs(network: Network, reach: Reach) -> Iterator[str]:
+def blocked_needs(network: Network, reach: Reach) -> Iterator[tuple[str, str]]:
+    """The needs whose service runs but cannot be reached, each with a pair that shows it."""
     for name, need in network.needs.items():
-        if idle := [host for host in need.to if need.service not in network.hosts[host].services]:
-            yield f"The need {quote(name)} uses {need.service}, which does not run on {listing(idle)}."
+        if _idle(network, need):
             continue
         origins = _one_of_each(network, need.source, reach.source)
         for origin, host in itertools.product(origins, _one_of_each(network, need.to, reach.destination)):
             zones = (origin,) if origin in network.zones else network.hosts[origin].zones
             if not reach.crossing(zones, origin, host, need.service):
-                yield f"The need {quote(name)} is blocked: {origin} cannot reach {need.service} on {host}."
+                yield name, f"{origin} cannot reach {need.service} on {host}"
                 break
+
+
+def _unmet_needs(network: Network, reach: Reach) -> Iterator[str]:
+    for name, need in network.needs.items():
+        if idle := _idle(network, need):
+            yield f"The need {quote(name)} uses {need.service}, which does not run on {listing(idle)}."
+    yield from (f"The need {quote(name)} is blocked: {why}." for name, why in blocked_needs(network, reach))
+
+
+def _idle(network: Network, need: Need) -> list[str]:
+    return [host for host in need.to if need.service not in network.hosts[host].services]
 
 
 def _one_of_each(network: Network, names: tuple[str, ...], classes: list[int]) -> list[str]:

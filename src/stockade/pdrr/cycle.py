@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from stockade import __version__
+from stockade.core.errors import InputError
 from stockade.core.progress import Progress
 from stockade.network.model import Network
-from stockade.network.review import Summary, review
+from stockade.network.reach import Reach
+from stockade.network.review import Summary, blocked_needs, review
 from stockade.pdrr.design import Design, find_plan
 from stockade.pdrr.effort import effort_named
 from stockade.pdrr.pentest import Pentest, pentest
+from stockade.pdrr.recovery import Recovery, compare_policies, estate_of
 
 REPORT_VERSION = 1
 
@@ -22,9 +25,25 @@ class Assessment:
     network: Summary
     pentest: Pentest
     design: Design
+    recovery: Recovery | None  # None where nothing has a value, or a need has no links
+    skipped: dict[str, str]  # the reason, by stage
 
 
 def run_cycle(network: Network, budget: float, effort: str, seed: int, progress: Progress) -> Assessment:
     attack = pentest(network, effort=effort, seed=seed, progress=progress)
     plan = find_plan(network, budget, effort_named(effort), seed, progress)
-    return Assessment(__version__, REPORT_VERSION, review(network), attack, plan)
+    recovery, skipped = None, {}
+    try:
+        estate = estate_of(_without_blocked_needs(network))
+        recovery = compare_policies(estate, estate.usual, (), effort_named(effort), seed, progress)
+    except InputError as error:
+        skipped["recovery"] = error.cause
+    return Assessment(__version__, REPORT_VERSION, review(network), attack, plan, recovery, skipped)
+
+
+def _without_blocked_needs(network: Network) -> Network:
+    """The summary names them. They are not served now, so an outage cannot harm them."""
+    blocked = {} if network.links else dict(blocked_needs(network, Reach(network)))
+    return network.model_copy(
+        update={"needs": {name: each for name, each in network.needs.items() if name not in blocked}}
+    )

@@ -25,6 +25,10 @@ class Effort:
     variations: int  # of the odds, to test a plan's stability
     relearn_seeds: int
     relearn_scale: float  # of each attacker's usual training
+    recovery_events: int  # that each repair policy is scored on
+    generations: int  # in learning the size-free one
+    generation_events: int  # for each member of a generation
+    rollout_work: int  # jobs scored, in planning for an incident
 
 
 _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
@@ -43,6 +47,10 @@ _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
     "proof_work": (6_000, 12_000, 25_000),
     "relearn_seeds": (5, 5, 10),
     "relearn_scale": (1.0, 1.0, 5.0),
+    "recovery_events": (150_000, 500_000, 1_000_000),
+    "generations": (12, 20, 50),
+    "generation_events": (5_000, 10_000, 40_000),
+    "rollout_work": (30_000_000, 100_000_000, 2_000_000_000),
     "variations": (10, 20, 50),
 }
 EFFORTS = {

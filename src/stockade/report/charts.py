@@ -1,13 +1,14 @@
-"""Line charts as SVG."""
+"""Charts as SVG."""
 
 import io
 import textwrap
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 # Lines differ in dashes as well as in colour. Text stays text, and the same data gives the same bytes.
 _LOOKS = (
@@ -43,6 +44,8 @@ def line_chart(
     y_label: str,
     *,
     log_x: bool = False,
+    log_y: bool = False,
+    whole_x: bool = False,
     shares: bool = False,
     steps: bool = False,
     floor: float | None = None,
@@ -62,6 +65,13 @@ def line_chart(
         plain = log_x or axes.get_xlim()[1] < 1000
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}") if plain else EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter(NullFormatter())
+        if whole_x:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if log_y:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+            axes.yaxis.set_minor_formatter(NullFormatter())
         axes.set_ylim(bottom=floor)
         if shares:
             axes.set_ylim(-0.02, 1.02)
@@ -69,6 +79,38 @@ def line_chart(
         axes.grid(color="#e4e7eb")
         if lines:
             figure.legend(loc="outside right center", frameon=False)
+        return _drawn(figure)
+
+
+class Bar(NamedTuple):
+    label: str
+    start: float
+    finish: float
+    kind: str  # Bars of one kind share a colour.
+    note: str
+
+
+def gantt_chart(bars: Sequence[Bar], x_label: str) -> str:
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((8, 0.9 + 0.24 * len(bars)), layout="constrained")
+        axes, kinds = figure.subplots(), sorted({bar.kind for bar in bars})
+        for row, bar in enumerate(bars):
+            axes.barh(row, bar.finish - bar.start, left=bar.start, color=_LOOKS[kinds.index(bar.kind)][0])
+            axes.annotate(bar.note, (bar.finish, row), (4, 0), textcoords="offset points", va="center", fontsize=8)
+        axes.set_yticks(range(len(bars)), [bar.label[:39] + "…" * (len(bar.label) > 39) for bar in bars])
+        axes.set(
+            xlabel=x_label,
+            ylim=(len(bars) - 0.4, -0.6),
+            xlim=(0, 1.12 * max(bar.finish for bar in bars)),
+            axisbelow=True,
+        )
+        axes.grid(axis="x", color="#e4e7eb")
+        return _drawn(figure)
+
+
+def _drawn(figure: Figure) -> str:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with fonts of its own.
         figure.savefig(
             drawing := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )

@@ -6,7 +6,7 @@ from stockade.core.documents import to_csv
 from stockade.core.errors import listing
 from stockade.pdrr.design import Design
 from stockade.pdrr.work_list import Recommendation
-from stockade.report.words import count, figure, percent
+from stockade.report.words import Table, count, figure, percent
 
 RIVALS = {
     "greedy": "Greedy, from the same changes",
@@ -45,14 +45,14 @@ def removed(change: Recommendation) -> str:
     return figure(change.risk_removed) if change.risk_removed else "with the next"
 
 
-def comparison(design: Design) -> Iterator[tuple[str, str, str, str]]:
-    """Each method, its effort, the risk that it leaves, and the share that it removes."""
+def comparison(design: Design) -> Table:
     rows = [("This plan", design.spent, design.risk_after)]
     rows += [("The best plan that only fixes findings", design.fixes_only.effort, design.fixes_only.risk_after)]
     rows += [
         (label, design.baselines[name].effort, design.baselines[name].risk_after) for name, label in RIVALS.items()
     ]
-    return ((label, figure(effort), figure(risk), share_removed(design, risk)) for label, effort, risk in rows)
+    cells = [(label, figure(effort), figure(risk), share_removed(design, risk)) for label, effort, risk in rows]
+    return Table(f"Within a budget of {figure(design.budget)}", ("Method", "Effort", "Risk left", "Removed"), cells)
 
 
 def risk_chart(design: Design) -> str:

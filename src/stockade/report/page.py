@@ -6,12 +6,14 @@ import functools
 import jinja2
 from markupsafe import Markup
 
+from stockade import __version__
 from stockade.core.errors import listing
 from stockade.network.model import Network
 from stockade.pdrr.blind import Blind
 from stockade.pdrr.cycle import Assessment
 from stockade.pdrr.pentest import Survey
-from stockade.report import design_words, words, zone_map
+from stockade.pdrr.recovery import Recovery
+from stockade.report import design_words, recovery_words, words, zone_map
 from stockade.report.charts import Line, line_chart
 
 MOST_TARGETS = 1_000  # The rest are in report.json.
@@ -30,10 +32,11 @@ def render_page(network: Network, hardened: Network, assessment: Assessment) -> 
             summary=assessment.network,
             pentest=pentest,
             design=design,
+            recovery=assessment.recovery,
+            skipped=assessment.skipped,
             map=zone_map.ZoneMap(network, before),
             map_before=zone_map.ZoneMap(network, before, _FEW_ZONES),
             map_after=zone_map.ZoneMap(hardened, design.hardened, _FEW_ZONES),
-            risk_chart=Markup(design_words.risk_chart(design)),
             shown=list(enumerate(pentest.targets))[:MOST_TARGETS],
             assumed=list(dict.fromkeys(step.using for step in steps if not step.source)),
             honeypots={name for name, host in network.hosts.items() if host.value < 0},
@@ -41,6 +44,10 @@ def render_page(network: Network, hardened: Network, assessment: Assessment) -> 
             effort_chart=_effort_chart(pentest.blind),
         )
     )
+
+
+def render_recovery(recovery: Recovery) -> str:
+    return _templates().get_template("recovery_page.html").render(release=__version__, recovery=recovery)
 
 
 def _effort_marks(blind: Blind) -> list[int]:
@@ -64,5 +71,10 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": words.figure, "percent": words.percent, "listing": listing}
-    environment.globals |= {"words": words, "design_words": design_words, "sizes": zone_map}
+    environment.globals |= {
+        "words": words,
+        "design_words": design_words,
+        "recovery_words": recovery_words,
+        "sizes": zone_map,
+    }
     return environment

@@ -15,6 +15,7 @@ from stockade.sims.intrusion.simulations import Intrusion
 
 _ENVS, _ROLLOUT = 16, 8
 
+# One departure: the squared error. With its own Huber loss, NASim's agent does not learn the paper's network.
 SETTINGS = DQNSettings(
     horizon=200_000,  # Exploration falls over half of it.
     exploration_start=0.95,
@@ -33,7 +34,6 @@ SETTINGS = DQNSettings(
     target_period=1_000,
     double=False,
     duelling=False,
-    huber=True,
     masks=False,
 )
 

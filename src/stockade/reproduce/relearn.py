@@ -28,7 +28,7 @@ from stockade.solve.best_return import best_return, with_sure_exploits
 
 EPISODES = 10_000
 SCAN_COSTS = {"A": 1.0, "B": 3.0, "C": 5.0}
-LEARNERS = {"dqn": 3, "tabular": 30}  # with their usual seeds
+LEARNERS = {"dqn": 3, "dqn-huber": 2, "tabular": 30}  # with their usual seeds
 CONTROL = "no change"
 _MOST_STEPS = 1_000_000  # for a run whose episodes never get short
 _TABULAR = TabularSettings(
@@ -114,7 +114,9 @@ def reproduce_relearn(
     count = whole_number("seeds", LEARNERS[learner] if seeds is None else seeds, 2, 1000)
     episodes, seed = whole_number("episodes", episodes, 100, 10**7), whole_number("seed", seed, 0)
     parts = (
-        _Part(_small, list(SMALL_CHANGES), SCAN_COSTS, learner, count, MODES[1:2] if learner == "dqn" else MODES[:2]),
+        _Part(
+            _small, list(SMALL_CHANGES), SCAN_COSTS, learner, count, MODES[:2] if learner == "tabular" else MODES[1:2]
+        ),
         _Part(_medium, list(MEDIUM_CHANGES), {"A": 1.0}, "tabular", seeds or 10, MODES),
     )
     jobs = [job for part in parts for job in part.jobs(episodes, seed)]
@@ -163,7 +165,7 @@ class _Part(NamedTuple):
     modes: tuple[str, ...]
 
     def tasks(self, scan_cost: float) -> list[Task]:
-        return list(map(RawTask if self.learner == "dqn" else IntrusionTask, self.versions(scan_cost)))
+        return list(map(IntrusionTask if self.learner == "tabular" else RawTask, self.versions(scan_cost)))
 
     def jobs(self, episodes: int, seed: int) -> list[Retraining]:
         jobs = []
@@ -171,7 +173,10 @@ class _Part(NamedTuple):
             task, tasks = self.tasks(cost)[0], functools.partial(self.tasks, cost)
             for own in (derive_seed(seed, f"{name} {number}") for number in range(self.seeds)):
                 origin = task.untrained(own) if isinstance(task, RawTask) else None
-                settings, steps = SETTINGS if origin else _TABULAR, _MOST_STEPS * episodes // EPISODES
+                settings, steps = (
+                    replace(SETTINGS, huber=self.learner == "dqn-huber") if origin else _TABULAR,
+                    _MOST_STEPS * episodes // EPISODES,
+                )
                 jobs.append(Retraining(tasks, settings, self.modes, own, steps, episodes, origin, frozen_epsilon=0.05))
         return jobs
 

@@ -63,11 +63,11 @@ class PolicyGradient(NeuralLearner):
         tally.loss = float(loss)
         return tally
 
-    def _lesson(self, values: Any, rewards: Any, terminated: Any, ended: Any, first: Any) -> Lesson:
+    def _lesson(self, values: Any, rewards: Any, terminated: Any, ended: Any, first: Any, elapsed: Any) -> Lesson:
         settings, weight = self.settings, ~first
         mean, deviation, rounds = np.asarray(self.trainee.extra)
         values = mean + deviation * values
-        discounts = np.float32(settings.discount) * ~terminated
+        discounts = np.float32(settings.discount) ** elapsed * ~terminated
         returns = lambda_returns(settings.reward_scale * rewards, discounts, ended, values[1:], settings.trace_decay)
         advantages, kept = returns - values[:-1], weight if weight.any() else ~weight
         pace = max(0.02, 1 / (rounds + 1))

@@ -83,8 +83,8 @@ class ReplayLearner(NeuralLearner):
         settings, ring, kept, learned = self.settings, self.ring, self.ring.moments, self.learned
         shape = (settings.updates, max(1, settings.batch // learned))
         times, columns = ring.windows(learned + settings.n_step, shape, chance)
-        rewards, terminated, ended, first = (ring.take(field, times[1:], columns) for field in kept[2:6])
-        discounts = np.float32(settings.discount) * ~terminated
+        rewards, terminated, ended, first, elapsed = (ring.take(field, times[1:], columns) for field in kept[2:7])
+        discounts = np.float32(settings.discount) ** elapsed * ~terminated
         reward, discount, taken = n_step_returns(settings.reward_scale * rewards, discounts, ended, settings.n_step)
         if settings.memory:
             sequel = np.arange(learned)[:, None, None] + taken

@@ -1,6 +1,6 @@
 """From networks to `Tables`. All that sets NASim's behaviour apart is decided here, not in the rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stockade.core.errors import InputError
+from stockade.core.records import Lists
 from stockade.network.model import Network, Weakness
 from stockade.network.reach import Reach, credentials_opening, numbered, services_of
 from stockade.sims.intrusion import tables as t
@@ -95,8 +96,7 @@ class _Lowering:
         self.reach = Reach(network, words.sites)
         self.service_words = len(self.reach.services) // 32 + 1
         self.host_numbers = numbered(network.hosts)
-        self.lists = [0]
-        self.starts: dict[tuple[int, ...], int] = {(): 0}
+        self._list = Lists()
 
     def tables(self, first_trait: int) -> t.Tables:
         words, network = self.words, self.network
@@ -116,16 +116,9 @@ class _Lowering:
             **self.settings,
         }.items():
             info[name] = value
-        lists = np.array(self.lists, np.uint32)
+        lists = np.array(self._list.numbers, np.uint32)
         ease = (moves["probability"] / np.maximum(moves["probability"] + moves["cost"], 1e-30)).astype(np.float32)
         return t.Tables(info, hosts, moves, proofs, ease, clues, credentials, places, lists, rows, rows[:0])
-
-    def _list(self, items: Iterable[int]) -> int:
-        key = tuple(items)
-        if key not in self.starts:
-            self.starts[key] = len(self.lists)
-            self.lists += [len(key), *key]
-        return self.starts[key]
 
     def _rows(self, first_trait: int) -> NDArray[np.float32]:
         words = self.words

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers
-from stockade.sims.intrusion.tables import Tables, record
+from stockade.core.records import record
+from stockade.sims.intrusion.tables import Tables
 
 # How a move ended.
 SUCCEEDED, NOT_FOUND, NO_FOOTHOLD, BLOCKED, UNLUCKY, ABSENT, NO_KEY = range(7)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.loops import span
+from stockade.core.records import record
 
 # Kinds of move. The four scans are also the first four moves, in NASim's order.
 SCAN_SERVICES, SCAN_OS, SWEEP, SCAN_PROCESSES, REMOTE, LOCAL, ENTRY, LOGIN = range(8)
@@ -33,11 +34,7 @@ APPLIES = 1 << 15  # In a clue only: the truth, which no fact reveals.
 EVIDENCE = ALWAYS | KNOWS_SERVICES | KNOWS_OS | KNOWS_PROCESSES | NO_USER_KEY | NO_ROOT_KEY
 
 
-def record(**fields: str) -> np.dtype[np.void]:
-    """A record type. Indices are unsigned, because Numba tests a signed one for wrapping around."""
-    return np.dtype(list(fields.items()), align=True)
-
-
+# Indices are unsigned, because Numba tests a signed one for wrapping around.
 INFO = record(
     targets="u4",
     first_facts="u4",  # known of every host from the start

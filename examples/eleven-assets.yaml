@@ -1,0 +1,1 @@
+../src/stockade/network/examples/eleven-assets.yaml
