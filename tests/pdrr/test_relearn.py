@@ -51,6 +51,7 @@ def test_convergence_is_measured_against_what_is_possible():
     assert recovery(first, steady(20, 88, 88, 30, 88, 88, 88), before, before) == (40, 10 * (68 + 58))
     assert recovery(first, steady(60, 76, 76, 76), before, Best(80, 20)) == (10, 160)
     assert recovery(first, steady(*[86] * 50), before, before).episodes == np.inf
+    assert recovery(steady(*[-500] * 9), steady(*[-500] * 9), before, before).episodes == np.inf
 
 
 def test_censored_runs_are_never_averaged_in():
@@ -117,7 +118,7 @@ def test_a_policy_survives_changes_that_are_beside_its_path():
     job = Retraining(
         lambda: list(map(IntrusionTask, attack_versions(versions))), TabularSettings(30_000, 1.0), (), 0, 30_000
     )
-    assert [each.returns.mean() for each in job().frozen] == [97] * 3
+    assert job().frozen == [97] * 3
 
 
 def test_neural_attackers_relearn_too(run, tmp_path):

@@ -14,6 +14,7 @@ from stockade.experiments.retraining import History
 WINDOWS, LEAST_WINDOW = 100, 20  # A window is a hundredth of the first training's episodes.
 HOLD = 3  # windows
 TOLERANCE = 0.1  # of the best plan's cost
+LEAST_GAIN = 0.5  # of the prizes; an attacker that never learned cannot be said to relearn
 
 
 class Best(NamedTuple):
@@ -69,6 +70,7 @@ def recovery(first: Curve, again: Curve, before: Best, after: Best) -> Recovery:
     growth = max(1.0, after.cost / before.cost) if before.cost else 1.0
     expected = after.value - max(0.0, before.value - level) * growth
     good = again.returns >= expected - max(TOLERANCE * after.cost, 2 * noise * growth, 1e-9)
+    good &= again.returns >= after.value - LEAST_GAIN * (after.value + after.cost)
     for start in range(len(good) - HOLD + 1):
         if good[start : start + HOLD].all():
             episodes = again.ends.item(start - 1) if start else 0.0

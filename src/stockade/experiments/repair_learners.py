@@ -78,8 +78,10 @@ class PaperLearner:
     def _settings(self, estate: Estate) -> Settings:
         """The horizon of the discount and the scale of rewards follow from the length of a job and the needs' value."""
         job, worth, drop = estate.usual_hours, float(estate.tables.info["worth"]), self.reward == "drop"
-        jobs_ahead = (10 if drop else 200) if self.scenario.start else 25
-        discount = float(f"{np.exp(-1 / (jobs_ahead * job)):.6f}")
+        ahead = 25 * job
+        if self.scenario.start:  # Every order gives the same fall in risk, so only the discount tells them apart.
+            ahead = self.scenario.hours / 2 if drop else 200 * job
+        discount = float(f"{np.exp(-1 / ahead):.6f}")
         if not self.neural:
             return TabularSettings(
                 self.steps,

@@ -25,16 +25,9 @@ History = NDArray[np.float64]
 """For each round: its steps, its episodes, and their total return."""
 
 
-class Frozen(NamedTuple):
-    """Episodes of a policy that no longer learns."""
-
-    returns: NDArray[np.float64]
-    steps: NDArray[np.float64]
-
-
 class Retrained(NamedTuple):
     first: History
-    frozen: list[Frozen]  # on each version
+    frozen: list[float]  # the mean return on each version, with no more learning
     again: list[dict[str, History]]  # on each version, by mode
 
 
@@ -89,14 +82,11 @@ class Retraining:
                 break
         return np.array(history)
 
-    def _play(self, task: Task, policy: StoredPolicy) -> Frozen:
-        seed, steps = derive_seed(self.seed, "frozen"), np.zeros(self.frozen_episodes)
-        (environments, actor), chance = policy.against(task, len(steps), seed), np.random.default_rng(seed)
+    def _play(self, task: Task, policy: StoredPolicy) -> float:
+        seed = derive_seed(self.seed, "frozen")
+        (environments, actor), chance = policy.against(task, self.frozen_episodes, seed), np.random.default_rng(seed)
 
         def act(obs: NDArray[Any], mask: NDArray[np.bool_], first: NDArray[np.bool_]) -> NDArray[Any]:
             return stray(np.array(actor(obs, mask, first)), mask, self.frozen_epsilon, chance)
 
-        def count(running: NDArray[np.bool_]) -> None:
-            steps[running] += 1
-
-        return Frozen(play_once(environments, act, count), steps)
+        return float(play_once(environments, act).mean())

@@ -16,7 +16,7 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:,.1f} ({self.low:,.1f} to {self.high:,.1f})"
+        return f"{self.value:z,.1f} ({self.low:z,.1f} to {self.high:z,.1f})"
 
 
 def mean(samples: ArrayLike, least: float = -np.inf) -> Estimate:

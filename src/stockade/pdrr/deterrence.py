@@ -35,7 +35,7 @@ def relearning(runs: Sequence[Retrained], version: int, mode: str, before: Best,
         shared = min(control.ends[-1], changed.ends[-1])
         curves.append(changed)
         recoveries.append(recovery(first, changed, before, after))
-        drops.append(run.frozen[0].returns.mean() - run.frozen[version].returns.mean())
+        drops.append(run.frozen[0] - run.frozen[version])
         lasting.append(control.late.mean() - changed.late.mean())
         losses.append((control.total(shared) - changed.total(shared)) / shared)
     episodes = [each.episodes for each in recoveries]

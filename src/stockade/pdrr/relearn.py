@@ -131,9 +131,7 @@ def relearn(
         seeds=seeds,
         modes=list(modes),
         attackers={
-            name: Attacker(
-                job.steps, mean([run.frozen[0].returns.mean() for run in runs[name]]), best_of[name][0].value
-            )
+            name: Attacker(job.steps, mean([run.frozen[0] for run in runs[name]]), best_of[name][0].value)
             for name, job in jobs.items()
         },
         control=control,

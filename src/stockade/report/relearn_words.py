@@ -50,20 +50,15 @@ def study_tables(result: RelearnStudy) -> Iterator[Table]:
     small, rows = result.small, []
     for name, agent in small.agents.items():
         paper: Any = result.paper[name]
-        ours = (f"{agent.reward}, {agent.reward_deviation:.1f}", f"{agent.steps}, {agent.steps_deviation:.1f}")
+        reward = f"{agent.reward}, {agent.reward_deviation:.1f}" if agent.reward else "-"
+        theirs = ["{:g}, {:g}".format(*paper[key]) for key in ("reward", "steps")]
+        best = f"{agent.best_returns[CONTROL]:.2f}"
         rows.append(
-            (
-                name,
-                "{:g}, {:g}".format(*paper["reward"]),
-                ours[0],
-                f"{agent.best_returns[CONTROL]:.2f}",
-                "{:g}, {:g}".format(*paper["steps"]),
-                ours[1],
-            )
+            (name, f"{agent.learned} of {small.seeds}", theirs[0], reward, best, theirs[1], str(agent.steps or "-"))
         )
     yield Table(
-        f"Table I: mean (95% interval over {small.seeds} seeds), deviation; {small.learner} attackers on `small`",
-        ("Agent", "Paper's reward", "Reward", "Optimum", "Paper's steps", "Steps"),
+        f"Table I: {small.learner} attackers on `small`, late in training; mean (95% interval over seeds), deviation",
+        ("Agent", "Learned", "Paper's reward", "Reward", "Optimum", "Paper's steps", "Steps"),
         rows,
     )
     yield _study_table(f"Table II: retraining for {result.episodes:,} episodes", small, result.paper)

@@ -51,4 +51,4 @@ def study_charts(study: RiskStudy) -> dict[str, str]:
 
 
 def _share(estimate: Estimate | None) -> str:
-    return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})" if estimate else ""
+    return f"{estimate.value:z.1%} ({estimate.low:z.1%} to {estimate.high:z.1%})" if estimate else ""

@@ -12,7 +12,7 @@ from stockade.core.progress import Progress, silent
 from stockade.core.streams import derive_seed
 from stockade.experiments.convergence import Best
 from stockade.experiments.executors import executor
-from stockade.experiments.retraining import MODES, Retrained, Retraining
+from stockade.experiments.retraining import MODES, History, Retrained, Retraining
 from stockade.experiments.statistics import Estimate, mean
 from stockade.experiments.tasks import IntrusionTask, Task
 from stockade.learn.settings import TabularSettings
@@ -30,7 +30,7 @@ EPISODES = 10_000
 SCAN_COSTS = {"A": 1.0, "B": 3.0, "C": 5.0}
 LEARNERS = {"dqn": 3, "dqn-huber": 2, "tabular": 30}  # with their usual seeds
 CONTROL = "no change"
-_MOST_STEPS = 1_000_000  # for a run whose episodes never get short
+_MOST_STEPS = 400_000  # for a run whose episodes never get short
 _TABULAR = TabularSettings(
     SETTINGS.horizon, SETTINGS.discount, exploration_start=0.95, exploration_end=0.05, cells=400_000
 )
@@ -74,12 +74,12 @@ PAPER = {
 
 @dataclass(frozen=True)
 class Agent:
-    """Its reward and steps are those of the trained policy with 5% of its actions random, as in the paper."""
+    """Over the last fifth of its first training, in which 5% of the actions are random."""
 
-    reward: Estimate
-    reward_deviation: float
-    steps: Estimate
-    steps_deviation: float
+    learned: int  # the seeds that gain by attacking, which alone are in the next three figures
+    reward: Estimate | None
+    reward_deviation: float | None  # of one episode, judged by the spread between rounds
+    steps: Estimate | None
     best_returns: dict[str, float]  # by change
     relearning: dict[str, dict[str, Relearning]]  # by change, then by mode
 
@@ -186,15 +186,29 @@ class _Part(NamedTuple):
             for each in self.versions(scan_cost)
         ]
         bests = [Best(each.value, each.cost) for each in found if each]
-        returns, steps = np.array([run.frozen[0] for run in runs]).swapaxes(0, 1)
+        steps, returns, deviations = np.array([_late(run.first) for run in runs]).T
+        learned = returns > 0
+        enough = learned.sum() > 1
         return Agent(
-            reward=mean(returns.mean(axis=1)),
-            reward_deviation=float(returns.std(axis=1).mean()),
-            steps=mean(steps.mean(axis=1), least=0.0),
-            steps_deviation=float(steps.std(axis=1).mean()),
+            learned=int(learned.sum()),
+            reward=mean(returns[learned]) if enough else None,
+            reward_deviation=float(deviations[learned].mean()) if enough else None,
+            steps=mean(steps[learned], least=0.0) if enough else None,
             best_returns={name: best.value for name, best in zip(self.changes, bests, strict=True)},
             relearning={
                 name: {mode: relearning(runs, version, mode, bests[0], bests[version]) for mode in self.modes}
                 for version, name in enumerate(self.changes)
             },
         )
+
+
+def _late(history: History) -> tuple[float, float, float]:
+    """The steps and return of an episode, and the return's deviation."""
+    played = history[:, 1].cumsum()
+    steps, episodes, totals = history[played > 0.8 * played[-1]].T
+    level, ended = totals.sum() / episodes.sum(), episodes > 0
+    return (
+        steps.sum() / episodes.sum(),
+        level,
+        np.sqrt(np.mean((totals - level * episodes)[ended] ** 2 / episodes[ended])),
+    )

@@ -46,7 +46,7 @@ SCENARIOS = {
         {"actions": ("fix", "wait"), "hours": 72.0},
         400,
         100_000,
-        20_000,
+        40_000,
         {"none": 41.4, "random": 31.73, "highest-value": 17.54, "q-table": 16.38, "neural": 16.38},
     ),
     "fix 11 outages": Setting(
@@ -61,7 +61,7 @@ SCENARIOS = {
         {"vulnerable": _ALL},
         {"actions": ("patch",), "hours": 720.0, "exploits": False},
         400,
-        1_000_000,
+        3_000_000,
         30_000,
         {"random": 1.87, "q-table": 1.60, "neural": 1.77},
     ),

@@ -50,7 +50,10 @@ def lower(assets: Assets, valuation: Valuation) -> t.Tables:
     info["mean_value"], info["worth"] = valuation.values[:-1].mean(), sum(each.value for each in assets.demands)
     info["routers"] = lists(assets.routers if network.links else ())
     reaches = np.array([(lists(each),) for each in _spread(reach, sites)], t.SITE)
-    return t.Tables(info, table, demands, reaches, np.array(lists.numbers, np.int64))
+    info["patience"], counts = table["hours"][:-1, t.FIX].mean(), list(map(len, valuation.stakes))
+    table["first_stake"], table["last_stake"] = np.cumsum(counts) - counts, np.cumsum(counts)
+    stakes = [(need, loss, loss / assets.demands[need].value) for own in valuation.stakes for need, loss in own.items()]
+    return t.Tables(info, table, demands, reaches, np.array(stakes, t.STAKE), np.array(lists.numbers, np.int64))
 
 
 def _is_staffed(host: Host, network: Network) -> bool:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import kernel, rule, subroutine
 from stockade.core.driver import Buffers
-from stockade.core.loops import select, span
+from stockade.core.loops import fill, select, span
 from stockade.core.records import record
 from stockade.core.streams import Streams, below, uniform
 from stockade.sims.recovery import rules
@@ -15,8 +15,8 @@ from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.damage import is_exposed, is_open, is_spreading, risk_now, set_flags
 from stockade.sims.recovery.tables import State, Tables, items
 
-FEATURES = ("value", "restores", "secures", "contains", "latent", "open", "would_expose", "constant")
-VALUE, RESTORES, SECURES, CONTAINS, LATENT, OPEN, WOULD_EXPOSE, CONSTANT = range(len(FEATURES))
+FEATURES = ("value", "restores", "unblocks", "secures", "contains", "latent", "open", "would_expose", "constant")
+VALUE, RESTORES, UNBLOCKS, SECURES, CONTAINS, LATENT, OPEN, WOULD_EXPOSE, CONSTANT = range(len(FEATURES))
 
 POLICY = record(
     weights=f"({t.KINDS},{len(FEATURES)})f8",
@@ -24,7 +24,7 @@ POLICY = record(
     reserve="f8",  # the score, in mean values, below which the last free worker waits for something better
     crowd="f8",  # the factor on that for each further free worker
     at_random="?",
-    looks_ahead="?",  # whether any weight is on `restores`, which is costly to work out
+    looks_ahead="?",  # whether to fill in `restores` and `unblocks`, which are costly to work out
 )
 
 
@@ -33,6 +33,7 @@ class Effect(NamedTuple):
 
     value: float  # the asset's
     restores: float  # actual damage; for an isolation, roughly
+    unblocks: float  # its share, by hours, of the damage that it takes several repairs to end
     secures: float  # potential damage on the asset
     contains: float  # its share of the potential damage on the hosts that it exposes
     latent: float  # potential damage on the asset, were it exposed
@@ -58,9 +59,9 @@ RULES = {
     "value-per-hour": policy(_BY_VALUE, per_hour=True),
     "risk-per-hour": policy(
         {
-            t.FIX: {VALUE: 0.05, RESTORES: 1, CONTAINS: 1, CONSTANT: 1e-3},
+            t.FIX: {VALUE: 0.05, RESTORES: 0.5, UNBLOCKS: 0.5, CONTAINS: 1, CONSTANT: 1e-3},
             t.PATCH: {SECURES: 1, LATENT: 0.2, OPEN: 0.1, WOULD_EXPOSE: 0.1, CONSTANT: 1e-3},
-            t.RECONNECT: {VALUE: 0.05, RESTORES: 1, CONSTANT: 1e-3},
+            t.RECONNECT: {VALUE: 0.05, RESTORES: 0.5, UNBLOCKS: 0.5, CONSTANT: 1e-3},
         },
         per_hour=True,
     ),
@@ -70,7 +71,7 @@ RULES = {
 @rule
 def effect(net: Tables, world: State, asset: int, kind: int, looks_ahead: bool) -> Effect:
     about, old, likelihood = net.assets[asset], world.assets[asset].flags, net.info.likelihood
-    new, restores = rules.after(old, rules.job_for(old, kind)), 0.0
+    new, restores, unblocks = rules.after(old, rules.job_for(old, kind)), 0.0, 0.0
     if kind == t.ISOLATE:
         restores = -about.value * (world.assets[asset].part != t.CUT_OFF)
     elif looks_ahead and old & t.OUT_OF_ACTION and not new & t.OUT_OF_ACTION:
@@ -79,6 +80,7 @@ def effect(net: Tables, world: State, asset: int, kind: int, looks_ahead: bool) 
         restores = damage - world.clock.damage
         set_flags(net, world, asset, old)
         world.clock.damage, world.clock.exposure = damage, exposure
+        unblocks = _unblocks(net, world, asset)
     closes, exposed = int(is_open(old)) - int(is_open(new)), is_exposed(net, world, asset)
     site = world.sites[about.site]
     if site.as_of != world.clock.events:
@@ -94,6 +96,7 @@ def effect(net: Tables, world: State, asset: int, kind: int, looks_ahead: bool) 
     return Effect(
         about.value,
         restores,
+        unblocks,
         own * secured,
         likelihood * contains,
         latent,
@@ -101,6 +104,29 @@ def effect(net: Tables, world: State, asset: int, kind: int, looks_ahead: bool) 
         likelihood * would_expose,
         mean,
     )
+
+
+@rule
+def _unblocks(net: Tables, world: State, asset: int) -> float:
+    if world.clock.owed_as_of != world.clock.events:
+        world.clock.owed_as_of = world.clock.events
+        fill(world.owed, 0.0)
+        for place in span(0, world.clock.pending):
+            other = world.pending[place]
+            for position in range(net.assets[other].first_stake, net.assets[other].last_stake):
+                world.owed[net.stakes[position].need] += net.stakes[position].share * _hours_owed(net, world, other)
+    hours, total = _hours_owed(net, world, asset), 0.0
+    for position in range(net.assets[asset].first_stake, net.assets[asset].last_stake):
+        stake = net.stakes[position]
+        total += stake.loss * hours / (world.owed[stake.need] + (1 - stake.share) * hours)
+    return total
+
+
+@rule
+def _hours_owed(net: Tables, world: State, asset: int) -> float:
+    flags, hours = world.assets[asset].flags, net.assets[asset].hours
+    fixing = hours[rules.job_for(flags, t.FIX)] * rules.is_legal(flags, t.FIX)
+    return fixing + hours[t.RECONNECT] * (flags & t.ISOLATED != 0)
 
 
 @rule

@@ -18,7 +18,6 @@ from stockade.sims.recovery.damage import clear, is_exposed, is_open, risk_now, 
 from stockade.sims.recovery.tables import State, Tables, items
 
 REWARD_PARTS = ("risk",)
-PATIENCE = 1.0  # hours that a wait lasts where nothing else can happen
 _WAIT_BIT = 1 << t.KINDS
 
 Mask = NDArray[np.bool_]
@@ -30,7 +29,7 @@ def reset(net: Tables, state: State, io: Buffers, env: int) -> None:
     clock = world.clock
     clock.now = clock.risk = clock.worked = clock.reward = clock.step_start = 0.0
     clock.arrivals = clock.events = clock.exploits = clock.pending = clock.key = 0
-    clock.free = len(world.workers)
+    clock.free, clock.owed_as_of = len(world.workers), -1
     for worker in span(0, len(world.workers)):
         world.workers[worker].asset, world.workers[worker].finish = t.IDLE, np.inf
     clear(net, world)
@@ -125,7 +124,7 @@ def run(net: Tables, world: State, mask: Mask, streams: Streams, env: int, waits
         if not waits and clock.free and soonest > clock.now and _has_choice(world, mask):
             return
         if waits and soonest == np.inf and not info.vulnerability + info.outage:
-            soonest, first = clock.now + PATIENCE, -1
+            soonest, first = clock.now + info.patience, -1
         while clock.next_arrival < min(soonest, info.horizon):
             time = clock.next_arrival
             if _arrive(net, world, mask, streams, env, time):

@@ -26,6 +26,7 @@ INFO = record(
     largest_burst="f8",
     likelihood="f8",  # the weight of potential damage
     fade="f8",  # the rate at which reward is discounted within a step
+    patience="f8",  # the hours that a wait lasts where nothing else can happen
     mean_value="f8",
     worth="f8",  # of all the needs
     stages="i8",  # of an Erlang distribution, or 0 for fixed times
@@ -46,10 +47,13 @@ ASSET = record(
     affects="i8",  # all that may work or stop with it, each after what it depends on
     roles="i8",  # 2 x need, plus 1 as a server
     traits="i8",  # of lists of the hosts that share one
+    first_stake="i8",
+    last_stake="i8",
     first_flags="i8",
     faces_out="?",
 )
 DEMAND = record(weight="f8", whole="i8", redundant="?")  # `whole` pairs or clients, each worth `weight`
+STAKE = record(need="i8", loss="f8", share="f8")  # what a need loses if an asset alone fails
 SITE = record(reaches="i8")
 
 
@@ -60,6 +64,7 @@ class Tables(NamedTuple):
     assets: NDArray[np.void]  # (A + 1,) ASSET
     demands: NDArray[np.void]  # (N,) DEMAND
     sites: NDArray[np.void]  # (S,) SITE
+    stakes: NDArray[np.void]  # STAKE, by asset
     lists: NDArray[np.int64]  # each list is its length, then its items; a field holds where it starts
 
 
@@ -79,6 +84,7 @@ CLOCK = record(
     arrivals="i8",
     events="i8",  # those that changed something
     exploits="i8",
+    owed_as_of="i8",  # the event at which `owed` was last worked out
     pending="i8",
     free="i8",
 )
@@ -110,6 +116,7 @@ class State(NamedTuple):
     sites: NDArray[np.void]  # (S,) WATCH
     workers: NDArray[np.void]  # (W,) WORKER
     working: NDArray[np.int32]  # (N, parts, 2) clients and servers
+    owed: NDArray[np.float64]  # (N,) the hours of repair that each need awaits
     pending: NDArray[np.int64]  # (A + 1,) the assets with any flag
     stack: NDArray[np.int64]
 
@@ -122,6 +129,7 @@ def new_state(tables: Tables, staff: int, size: int) -> State:
         np.zeros((size, len(tables.sites)), WATCH),
         np.zeros((size, staff), WORKER),
         np.zeros((size, len(tables.demands), max(1, routers), 2), np.int32),
+        np.zeros((size, len(tables.demands))),
         np.zeros((size, assets), np.int64),
         np.zeros((size, routers), np.int64),
     )

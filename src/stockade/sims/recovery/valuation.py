@@ -5,6 +5,7 @@ A need's legs join its client to its server, and each of them to what it depends
 
 import itertools
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +27,19 @@ Indices = NDArray[np.int64]
 class Valuation(NamedTuple):
     values: NDArray[np.float64]  # by asset, and last the internet
     exact: bool  # whether every path was counted
+    stakes: list[Shares]  # for each asset, what each need would lose if it alone failed
 
 
 def value_assets(assets: Assets) -> Valuation:
     valuer = _Valuer(assets)
     values = np.zeros(assets.internet + 1)
-    for demand in assets.demands:
-        valuer.add(demand, values)
-    return Valuation(values, valuer.exact)
+    stakes: list[Shares] = [{} for _ in values]
+    for need, demand in enumerate(assets.demands):
+        for asset, value, stake in valuer.shares_in(demand):
+            values[asset] += value
+            if stake:
+                stakes[asset][need] = stakes[asset].get(need, 0) + stake
+    return Valuation(values, valuer.exact, stakes)
 
 
 class _Valuer:
@@ -59,15 +65,21 @@ class _Valuer:
             )
             self.supports[asset] = _most(*choices)
 
-    def add(self, demand: Demand, values: NDArray[np.float64]) -> None:
-        """Assets that hang on the same routers and depend on the same hosts are valued together."""
+    def shares_in(self, demand: Demand) -> Iterator[tuple[int, float, float]]:
+        """Assets, each with a part of its value and of its stake. Those that hang and depend alike go together."""
+        spared = set(demand.servers) if demand.redundant and len(demand.servers) > 1 else ()
         for clients, servers in itertools.product(self._alike(demand.clients), self._alike(demand.servers)):
             worth = demand.value * len(clients) / len(demand.clients) * len(servers) / len(demand.servers)
             shares = _most(self._leg(clients[0], servers[0]), self.supports[clients[0]], self.supports[servers[0]])
             ends = dict.fromkeys(clients, 1 / len(clients))
             ends |= {each: 1 - (1 - ends.get(each, 0)) * (1 - 1 / len(servers)) for each in servers}
             for asset in shares | ends:
-                values[asset] += worth * (1 - (1 - shares.get(asset, 0)) * (1 - ends.get(asset, 0)))
+                share, end = shares.get(asset, 0), ends.get(asset, 0)
+                yield (
+                    asset,
+                    worth * (1 - (1 - share) * (1 - end)),
+                    worth * (asset not in spared) * (1 if share == 1 else end),
+                )
 
     def _alike(self, members: list[int]) -> list[list[int]]:
         groups: dict[object, list[int]] = {}
