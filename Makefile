@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/stockade assess examples/manufacturer.yaml --out demo
 
 test: .venv/installed-for-tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

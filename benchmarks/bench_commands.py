@@ -14,6 +14,7 @@ def commands():
         assess = ("assess", "--effort", "quick", "--out", folder / "report")
         cold, warm = (command(*assess, "clinic", **cache) for _ in range(2))
         yield Row("`assess clinic --effort quick`, first run", str(cold), f"warm {warm}", goal="compiles in 30 s")
+        yield Row("`assess clinic`", str(command("assess", "clinic", "--out", folder / "report", **cache)))
         yield Row("`check university`", str(command("check", "university")), goal="1 s")
         yield Row("`assess university --effort quick`", str(command(*assess, "university", **cache)))
         for hosts in (1000, 10_000, 100_000):

@@ -50,9 +50,9 @@ def test_losses_on_fixed_numbers():
 
 
 def test_replayed_windows_never_cross_the_ring_s_seam():
-    ring = Ring(10, Moment(*[np.zeros(3)] * 8))
+    ring = Ring(10, Moment(*[np.zeros(3)] * 9))
     for time in range(27):
-        ring.add(Moment(*[np.full(3, time)] * 8))
+        ring.add(Moment(*[np.full(3, time)] * 9))
     times = ring.take(ring.moments.obs, *ring.windows(4, (500,), np.random.default_rng(0)))
     assert (np.diff(times, axis=0) == 1).all() and (times.min(), times.max()) == (17, 26)
 

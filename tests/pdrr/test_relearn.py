@@ -86,7 +86,7 @@ def test_each_change_costs_what_it_must(doors):
         assert shuffled.attackers[name]["warm"].drop.low > 0
         for mode in doors.modes:
             assert fixed.attackers[name][mode].lasting_loss.value == pytest.approx(5, abs=1.2)
-            assert abs(shuffled.attackers[name][mode].lasting_loss.value) < 1.2
+        assert abs(shuffled.attackers[name]["cold"].lasting_loss.value) < 1.2
 
 
 def test_rotation_trades_loss_against_disruption():

@@ -16,7 +16,7 @@ from stockade.experiments.learners import make_actor, neural_learner, rounds
 from stockade.learn.settings import DQNSettings, NeuralSettings, Settings, TabularSettings
 from stockade.learn.table_learner import CompiledTableLearner
 from stockade.sims.recovery import tables as t
-from stockade.sims.recovery.simulations import Estate, Scenario
+from stockade.sims.recovery.simulations import Estate, Scenario, begun
 from stockade.solve.rollout import Rollout
 
 _TRAINING_JOBS = 600  # the length of an episode of continuous operation, in training
@@ -136,7 +136,7 @@ class Planned:
         planner = Rollout(
             simulation, self.scorers, 4, self.samples, np.inf if self.scenario.start else 12 * estate.usual_hours
         )
-        (live := Batch(simulation)).reset(self.luck)
+        live = begun(simulation, [self.luck])
         chance = np.random.default_rng(derive_seed(self.luck, "rollout"))
         while not live.buffers.terminated[0]:
             planner.advance(live, planner.choose(live, int(chance.integers(2**61))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stockade.core.batch import Batch, usable_cores
+from stockade.core.batch import usable_cores
 from stockade.core.errors import InputError
 from stockade.core.progress import Progress
 from stockade.network.incident import CONDITIONS, Incident
@@ -13,7 +13,7 @@ from stockade.pdrr.effort import Effort
 from stockade.sims.recovery import policies as p
 from stockade.sims.recovery import rules
 from stockade.sims.recovery import tables as t
-from stockade.sims.recovery.simulations import Estate, Recovery
+from stockade.sims.recovery.simulations import Estate, Recovery, begun
 from stockade.solve.best_repairs import best_action, best_repairs
 from stockade.solve.rollout import OWN_CHOICE, Rollout
 
@@ -87,8 +87,7 @@ def plan_incident(estate: Estate, incident: Incident, effort: Effort, progress: 
 
 class _Log:
     def __init__(self, simulation: Recovery) -> None:
-        self.batch = Batch(simulation)
-        self.batch.reset(0)
+        self.batch = begun(simulation)
         self.started: list[tuple[int, float, int, int]] = []  # worker, time, asset and job
 
     @property
@@ -109,8 +108,7 @@ class _Log:
     def schedule(self, estate: Estate) -> Schedule:
         """The jobs are replayed in order of finishing, to see what each one did."""
         tables, hours = self.batch.simulation.tables, self.batch.state.clock["now"].item()
-        (replay := Batch(self.batch.simulation)).reset(0)
-        state, needs = replay.state, [demand.name for demand in estate.assets.demands]
+        state, needs = begun(self.batch.simulation).state, [demand.name for demand in estate.assets.demands]
         most = np.where(tables.demands["redundant"], 1, len(tables.assets))[:, None]
 
         def after(assets: list[int], flags: list[int]) -> tuple[float, float, NDArray[np.int64]]:

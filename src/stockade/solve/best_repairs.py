@@ -14,7 +14,7 @@ from stockade.core.driver import Autoreset
 from stockade.sims.recovery import rules
 from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.policies import probe
-from stockade.sims.recovery.simulations import Recovery
+from stockade.sims.recovery.simulations import Recovery, begun
 
 MAX_STATES = 60_000
 _IMPATIENCE = 1e-9  # risk, as a share of the needs' value, so that even harmless faults are cleared
@@ -65,8 +65,7 @@ class _Model:
         self.assets = np.flatnonzero(first)
         self.hours, self.allowed = self.tables.assets["hours"][self.assets].tolist(), int(self.tables.info["allowed"])
         self.flags, self.open = first[self.assets], np.zeros(len(self.assets), np.bool_)
-        (batch := Batch(simulation)).reset(0)
-        self.probe = bind(probe, self.tables, batch.state, self.assets, self.flags, self.open)
+        self.probe = bind(probe, self.tables, begun(simulation).state, self.assets, self.flags, self.open)
         self.situations: list[Situation] = [(tuple(self.flags.tolist()), frozenset())]
         self.numbers = {self.situations[0]: 0}
         self.costs: list[float] = []  # of waiting for the next event

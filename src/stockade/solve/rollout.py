@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from stockade.core.batch import Batch
 from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.policies import redraw_all, score_all
-from stockade.sims.recovery.simulations import Recovery, run_on
+from stockade.sims.recovery.simulations import Recovery, begun, run_on
 
 OWN_CHOICE = -1
 
@@ -23,7 +23,7 @@ class Rollout:
         self.horizon, self.wait = simulation.tables.info["horizon"], simulation.actions - t.KINDS
         self.info = np.array([simulation.tables.info])[0]  # a copy, whose horizon moves
         own = replace(simulation, tables=simulation.tables._replace(info=self.info))
-        self.batch = Batch(own, len(scorers) * (jobs + 2) * samples, threads=threads)
+        self.batch = begun(own, range(len(scorers) * (jobs + 2) * samples), threads)
         self.scores, self.leader = np.zeros(self.wait), 0
 
     def choose(self, live: Batch, seed: int, *, compare_only: bool = False) -> int:
@@ -41,7 +41,8 @@ class Rollout:
         used = len(actions) * count * self.samples
         batch.restore(live.snapshot(0))
         batch.seed([seed + env % self.samples for env in range(batch.size)])
-        redraw_all(batch.simulation.tables, batch.state, batch.buffers)
+        if self.samples > 1:
+            redraw_all(batch.simulation.tables, batch.state, batch.buffers)
         self.info["horizon"] = min(self.horizon, live.state.clock["now"][0] + self.hours)
         batch.state.clock["now"][used:] = np.inf
         batch.buffers.actions[:used, 0] = np.repeat(actions, count * self.samples)

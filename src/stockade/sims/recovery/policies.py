@@ -168,6 +168,12 @@ def choose(net: Tables, world: State, mask: rules.Mask, scorer: Any, dice: Strea
 
 
 @kernel
+def begin(net: Tables, state: State, io: Buffers) -> None:
+    for env in span(0, len(io.steps)):
+        rules.reset(net, state, io, env)
+
+
+@kernel
 def follow(
     net: Tables, state: State, io: Buffers, scorers: NDArray[np.void], first: int, last: int, until: float, most: int
 ) -> None:
@@ -175,7 +181,7 @@ def follow(
 
     A first action that is not negative is played before that, and is replaced by the last action played.
     """
-    for env in range(first, last):
+    for env in span(first, last):
         world, mask = select(state, env), io.mask[env, 0]
         given = io.actions[env, 0]
         for _ in range(most):
@@ -210,5 +216,5 @@ def probe(
 
 @kernel
 def redraw_all(net: Tables, state: State, io: Buffers) -> None:
-    for env in range(len(io.steps)):
+    for env in span(0, len(io.steps)):
         rules.redraw(net, select(state, env), io.streams, env)

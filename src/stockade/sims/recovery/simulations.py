@@ -18,7 +18,7 @@ from stockade.network.model import MAX_STAFF, Rates
 from stockade.sims.recovery import observe, rules
 from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.lowering import lower
-from stockade.sims.recovery.policies import RULES, follow
+from stockade.sims.recovery.policies import RULES, begin, follow
 from stockade.sims.recovery.valuation import Valuation, value_assets
 
 YEAR = 8_760.0
@@ -163,11 +163,19 @@ def play(
     simulation: Recovery, scorers: NDArray[np.void], episodes: int, seed: int, threads: int = 1
 ) -> NDArray[np.void]:
     """The clock at the end of each episode of each policy in turn. Every policy meets the same luck."""
-    batch = Batch(simulation, len(scorers) * episodes, threads=threads)
-    batch.reset([seed + episode for episode in range(episodes)] * len(scorers))
+    batch = begun(simulation, [seed + episode for episode in range(episodes)] * len(scorers), threads)
     batch.buffers.actions[:] = -1
     run_on(batch, scorers.repeat(episodes))
     return batch.state.clock
+
+
+def begun(simulation: Simulation, seeds: Sequence[int] = (0,), threads: int = 1) -> Batch:
+    """A batch as `reset` leaves it, but without the seconds that its step takes to compile."""
+    batch = Batch(simulation, len(seeds), threads=threads)
+    batch.seed(seeds)
+    begin(simulation.tables, batch.state, batch.buffers)
+    batch.started = True
+    return batch
 
 
 def run_on(batch: Batch, scorers: NDArray[np.void], until: float = np.inf, decisions: int = NO_STEP_LIMIT) -> None:
