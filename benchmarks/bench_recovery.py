@@ -82,7 +82,7 @@ class SimpyModel:
 
 @benchmark
 def recovery_events():
-    for name, years in (("eleven-assets", 30), ("enterprise-60", 2), ("enterprise-500", 1)):
+    for name, years in (("eleven-assets", 30), ("enterprise-60", 2)):
         network = stockade.load_network(name, seed=FIRST_SEED)
         estate, plain, seeds, theirs = estate_of(network), Plain(network), iter(range(10**6)), []
         simulation = estate.simulation(estate.usual)
@@ -93,7 +93,7 @@ def recovery_events():
             return sum(model.events for model in models)
 
         def own(simulation=simulation, years=years):
-            return play(simulation, RULES["highest-value"], 20 * years, 0)
+            return play(simulation, RULES["highest-value"], 200 * years, 0)
 
         speeds = rates({"simpy": peer, "stockade": lambda own=own: own()["events"].sum()}, rounds=3)
         yield Row(
@@ -108,7 +108,7 @@ def recovery_events():
 
 @long_benchmark
 def recovery_quality():
-    for hosts, count in ((60, 8), (500, 5)):
+    for hosts, count in ((60, 8), (500, 4)):
         estates = [estate_of(stockade.generate_network(hosts, seed=FIRST_SEED + n)) for n in range(count)]
         for label, actions in (("", None), (", with no isolating", ("fix", "patch", "wait"))):
             results = [

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import stockade
 from stockade.network.review import review
 
 ROOT = Path(__file__).parents[1]
@@ -28,8 +29,14 @@ def test_python_examples_run(code, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))
-def test_example_networks_are_clean(text, load):
-    assert review(load(text)).notes == []
+def test_example_files_are_clean(text, load, tmp_path):
+    (tmp_path / "file.yaml").write_text(text)
+    if text.startswith("# changes.yaml"):
+        assert stockade.load_changes(tmp_path / "file.yaml", stockade.load_network("clinic"))
+    elif text.startswith("# incident.yaml"):
+        assert stockade.recovery("clinic", incident=tmp_path / "file.yaml").incident.plan.jobs
+    else:
+        assert review(load(text)).notes == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

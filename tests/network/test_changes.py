@@ -156,6 +156,19 @@ def test_what_is_locked_is_never_offered():
     assert mentioned() == set()
 
 
+def test_a_rotation_spares_a_locked_holder():
+    file = yaml.safe_load(CLINIC)
+    file["hosts"]["desk"]["locked"] = True
+    assert not any("dba" in str(change) for change in candidates(build(file)))
+
+
+def test_listing_a_group_s_members_does_not_make_them_redundant(load):
+    pair = CLINIC.replace("value: 100", "value: 100, count: 2")
+    for servers, redundant in (("db", True), ("[db-1, db-2]", False)):
+        network = build(pair + f"needs: {{n: {{from: web, to: {servers}, service: postgres}}}}")
+        assert bool(network.needs["n"].redundant) == load(network_text(network)).needs["n"].redundant == redundant
+
+
 @pytest.mark.parametrize("name", ["clinic", "manufacturer", "university", "medium"])
 def test_a_written_network_keeps_its_groups_and_meaning(name, load):
     network = stockade.load_network(name)

@@ -201,6 +201,7 @@ def test_the_files_of_a_plan(run):
 def test_a_bad_file_is_named_with_its_line(run, old, new, cause):
     Path("net.yaml").write_text(ELEVEN.replace(old, new))
     status, _, error = run("recovery", "net.yaml")
+    assert run("check", "net.yaml") == (status, "", error)
     assert (
         status == 2 and cause in error and f"net.yaml, line {ELEVEN[: ELEVEN.index(old)].count(chr(10)) + 1}:" in error
     )

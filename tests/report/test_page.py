@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import stockade
+from stockade.report.words import figure
 from tests.networks import CLINIC, build
 
 NASTY = "<script>window.hit = 1</script><img src=x onerror='window.hit = 1'>\"&amp"
@@ -49,6 +50,7 @@ def test_users_text_stays_text(report):
     assert page.evaluate("[window.hit, document.scripts.length, document.images.length]") == [None, 1, 0]
     assert "The cheapest to take is <script>:" in page.inner_text("#summary")
     assert "★ <script>" in page.text_content("svg.map")
+    assert NASTY in page.text_content("#work-list") and NASTY in page.inner_text("#recovery")
     assert NASTY in page.inner_text("#targets") and NASTY in page.inner_text("#learned")
 
 
@@ -63,6 +65,12 @@ def test_the_page_tells_what_the_records_hold(report):
             assert step.using in row and (step.source or "assumption") in row
         shown = page.text_content(f"#target-{number} .cost b")
         assert float(shown) == pytest.approx(target.expected_cost, abs=0.005)
+    rows = page.locator("#work-list tbody tr").all_text_contents()
+    for row, change in zip(rows, assessment.design.changes, strict=True):
+        assert change.description in row and change.diff.strip() in row and figure(change.risk_after) in row
+    reached = sum(target.reachable for target in assessment.design.hardened.targets)
+    assert [page.locator(f"#map-{each} .chip.target").count() for each in ("before", "after")] == [3, reached]
+    assert figure(assessment.recovery.policies["highest-value"].risk) in page.inner_text("#recovery table >> nth=0")
 
 
 @pytest.mark.parametrize("network", ["university", "enterprise-500"])

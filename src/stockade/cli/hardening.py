@@ -45,7 +45,7 @@ def design(
         say_table(("#", "Change", "Effort", "Risk removed", "Helps", "Kept"), rows)
         say("Helps, Kept: how often it still matters, and how often a new search keeps it, when the odds are varied.")
         say_table(*words.comparison(result)[1:])
-        say(f"\n{words.optimality(result)}")
+        say(f"\n{words.optimality(result)}" + f"\n{words.NO_NEEDS}" * (not result.needs))
     if out:
         say(f"\nWrote the work list, the changes, the hardened network and the curve to {out}.")
 

@@ -18,7 +18,11 @@ from stockade.network.write import network_text
 
 def check(network: NetworkName, seed: Seed = 0, as_json: AsJson = False) -> None:
     """Validate a network, and summarise what was understood."""
-    summary = review(load_network(network, seed=seed))
+    summary = review(loaded := load_network(network, seed=seed))
+    if loaded.links and (loaded.needs or loaded.targets):
+        from stockade.network.assets import Assets  # SciPy is slow to load.
+
+        Assets(loaded)  # It refuses a need that no links serve.
     if as_json:
         return say_json(summary)
     say(f"{summary.name} is a valid {summary.dialect} network.")

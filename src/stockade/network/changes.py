@@ -177,15 +177,13 @@ class RotateCredential(Change):
     def objections(self, reliance: Reliance) -> Iterator[str]:
         yield from _locked(reliance.network.credentials, [self.credential])
         yield from _locked(reliance.network.hosts, reliance.network.credentials[self.credential].opens)
+        yield from _locked(reliance.network.hosts, self._stale(reliance))
+
+    def _stale(self, reliance: Reliance) -> list[str]:
+        return [host for host in reliance.holders[self.credential] if (host, self.credential) not in reliance.copies]
 
     def _edits(self, network: Network) -> dict[str, Any]:
-        needed = Reliance(network).copies
-        stale = [
-            name
-            for name, host in network.hosts.items()
-            if self.credential in host.stores and (name, self.credential) not in needed
-        ]
-        return _without(network, stale, stores={self.credential})
+        return _without(network, self._stale(Reliance(network)), stores={self.credential})
 
     def _effort(self, network: Network) -> float:
         return super()._effort(network) * max(1, len(network.credentials[self.credential].opens))

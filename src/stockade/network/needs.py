@@ -26,7 +26,10 @@ class Reliance:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.members: dict[str, list[str]] = {zone: [] for zone in network.zones}
+        self.holders: dict[str, list[str]] = {name: [] for name in network.credentials}
         for name, host in network.hosts.items():
+            for credential in host.stores:
+                self.holders[credential].append(name)
             for zone in host.zones:
                 self.members[zone].append(name)
         self.hosts: dict[str, str] = {}

@@ -50,7 +50,7 @@ def review(network: Network) -> Summary:
 
 def _dead_ends(network: Network, reach: Reach) -> Iterator[str]:
     if not network.targets:
-        yield "No host is a target, so there is nothing to assess."
+        yield "No host is a target, so there is nothing to attack."
     ways_in = (
         weakness.entry or (weakness.service and reach.allows(FROM_INTERNET, destination, weakness.service))
         for host, destination in zip(network.hosts.values(), reach.destination, strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stockade.network.fields import Record
-from stockade.network.model import FORMAT_VERSION, INTERNET, Network, NetworkFile, Zone
+from stockade.network.model import FORMAT_VERSION, INTERNET, Need, Network, NetworkFile, Zone
 
 _BARE = re.compile(r"[A-Za-z][\w./-]*( [\w./-]+)*", re.ASCII)
 _RESERVED = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
@@ -78,7 +78,7 @@ def _whole_groups(network: Network) -> dict[str, tuple[str, ...]]:
 
 def _shortened(record: Record, groups: dict[str, tuple[str, ...]]) -> Record:
     """With each run of a group's members replaced by its name."""
-    starts, lists = {members[0]: group for group, members in groups.items()}, {}
+    starts, lists = {members[0]: group for group, members in groups.items()}, dict[str, Any]()
     for field in {"opens", "source", "to"}.intersection(type(record).model_fields):
         if isinstance(names := getattr(record, field), tuple):
             short, at = [], 0
@@ -88,6 +88,8 @@ def _shortened(record: Record, groups: dict[str, tuple[str, ...]]) -> Record:
                 short.append(starts[names[at]] if whole else names[at])
                 at += len(members) if whole else 1
             lists[field] = tuple(short)
+    if isinstance(record, Need) and len(lists["to"]) == 1 < len(record.to):
+        lists["redundant"] = bool(record.redundant)  # A lone group would be read as redundant.
     return record.model_copy(update=lists)
 
 

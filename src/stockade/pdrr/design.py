@@ -62,6 +62,7 @@ class Design:
     risk_bound: float | None  # No plan within the budget leaves less. None on a large network.
     optimal: bool
     exact: bool  # whether every attack plan behind the two risks is proven cheapest
+    needs: int  # that the file states, and so that the plan spares
     candidates: int  # the changes that were allowed and affordable
     changes: list[Recommendation]
     curve: Curve  # of the best plan found for each effort
@@ -99,6 +100,7 @@ def find_plan(network: Network, budget: float, work: Effort, seed: int, progress
         risk_bound=None if bound is None else min(bound, after.risk),
         optimal=not search.changes or (bound is not None and after.risk <= bound * SLACK),
         exact=bool(before.proven.all() and after.proven.all()),
+        needs=len(network.needs),
         candidates=len(search.changes),
         changes=changes,
         curve=_curve(front),

@@ -22,7 +22,7 @@ SPREAD = 1.5  # the factor on the odds that is one standard deviation
 POINTS = 10  # on a baseline's curve
 _WALKS = 4
 _SHUFFLES = 10
-_LARGE = 2_500  # bundles; on a larger graph there are fewer trials
+_LARGE = 1_500  # bundles; on a larger graph there are fewer trials
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -15,6 +15,8 @@ RIVALS = {
     "random": "Findings at random",
 }
 
+NO_NEEDS = "The file states no needs, so check that the business can do without what these changes close."
+
 
 def share_removed(design: Design, risk_after: float) -> str:
     return percent(max(0.0, 1 - risk_after / design.risk_before) if design.risk_before else 0.0)

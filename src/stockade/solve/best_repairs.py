@@ -100,7 +100,8 @@ class _Model:
         ]
         if exploit := info["exploit"] / info["hosts"]:
             events += [
-                (exploit, (changed(at, flags[at] | t.COMPROMISED), jobs)) for at in np.flatnonzero(self.open).tolist()
+                (exploit, (changed(at, flags[at] | t.COMPROMISED), jobs))
+                for at in np.flatnonzero(self.open & (self.assets < info["hosts"])).tolist()
             ]
         rate = sum(each for each, _ in events)
         if not rate or not (may_wait or self.allowed >> t.KINDS):
