@@ -9,13 +9,14 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
+
 import stockade
 from benchmarks.harness import Row, benchmark, command, long_benchmark, rate
 from stockade.core.progress import silent
 from stockade.experiments.executors import executor
 from stockade.experiments.learners import make_learner, rounds
 from stockade.experiments.statistics import mean
-from stockade.network.nasim.write import scenario_text
 from stockade.pdrr.confirm import confirm
 from stockade.pdrr.effort import EFFORTS
 from stockade.pdrr.pentest import survey
@@ -54,7 +55,7 @@ def design_speed():
 def design_confirmed():
     """The size-free attacker practises afresh on each network, before the plan and after it."""
     effort = replace(
-        EFFORTS["thorough"], neural_steps=100_000, neural_learners=4, learned_work=150_000_000, play_steps=4_000_000
+        EFFORTS["thorough"], neural_steps=60_000, neural_learners=4, learned_work=150_000_000, play_steps=4_000_000
     )
     for seed in range(FIRST_SEED, FIRST_SEED + 3):
         network = stockade.load_network("enterprise-300", seed=seed)
@@ -71,11 +72,14 @@ def relearn_speed():
     import nasim
     import torch
     from nasim.agents import dqn_agent
+    from nasim.scenarios.benchmark import AVAIL_STATIC_BENCHMARKS
 
     torch.set_num_threads(1)
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Path("small.yaml").write_text(scenario_text(small_scenario(1)))
+        file = yaml.safe_load(Path(AVAIL_STATIC_BENCHMARKS["small"]["file"]).read_text())
+        del file["sensitive_hosts"]["(2, 0)"]
+        Path("small.yaml").write_text(yaml.safe_dump(file, sort_keys=False))
         for seed in range(3):
             env = nasim.load("small.yaml", fully_obs=True)
             agent = dqn_agent.DQNAgent(env, seed, training_steps=4_000, exploration_steps=100_000, verbose=False)

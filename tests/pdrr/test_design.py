@@ -82,8 +82,7 @@ def test_deleting_steps_equals_changing_the_file(seed):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_the_plan_equals_exhaustive_search(seed, monkeypatch):
-    monkeypatch.setattr("stockade.pdrr.design.confirm", lambda *arguments: {})
+def test_the_plan_equals_exhaustive_search(seed):
     network, budget = small_network(seed, 6), (2, 2.5, 3)[seed % 3]
     offered = [each for each in candidates(network) if each.effort_on(network) <= budget]
     hardening = engine(network, offered)
@@ -126,7 +125,7 @@ def test_the_lazy_greedy_baseline_is_the_plain_one(seed):
 
 
 def test_changes_that_help_only_together():
-    plan = stockade.design(build(TWO_ROUTES), budget=2, effort="quick")
+    plan = stockade.design(build(TWO_ROUTES), budget=2)
     assert {each.description for each in plan.changes} == {"Fix first on a", "Fix second on b"}
     assert [each.risk_removed > 0 for each in plan.changes] == [False, True]
     assert plan.baselines["greedy"].risk_after == plan.baselines["cvss"].risk_after == plan.risk_before
@@ -151,9 +150,7 @@ def test_stability_tells_a_sure_change_from_a_toss_up():
 
 
 def test_300_hosts_and_the_files_that_are_written(run, monkeypatch):
-    status, output, _ = run(
-        "design", "enterprise-300", "--seed", 11, "--budget", 10, "--effort", "quick", "--out", "plan", "--json"
-    )
+    status, output, _ = run("design", "enterprise-300", "--seed", 11, "--budget", 10, "--out", "plan", "--json")
     plan = json.loads(output)
     removed = {
         name: plan["risk_before"] - each["risk_after"] for name, each in (plan["baselines"] | {"plan": plan}).items()

@@ -84,7 +84,7 @@ def find_plan(network: Network, budget: float, work: Effort, seed: int, progress
     variations, fixes, after = search.variations(plan.chosen), search.best_fixes(), stages[-1]
     progress("Writing the work list", 0, 1)
     changes, hardened = work_list(search, list(zip(order, stages[1:], strict=True)), variations)
-    versions = [(each, survey(each, work)) for each in ((network, hardened) if changes else (network,))]
+    left = survey(hardened, work)
     removed = [each.removed for each in variations]
     columns = (search.exact.cuts.stakes, before.costs, after.costs, before.losses, after.losses)
     targets = map(TargetRisk, network.targets, *(column.tolist() for column in columns))
@@ -109,8 +109,10 @@ def find_plan(network: Network, budget: float, work: Effort, seed: int, progress
         targets=sorted(targets, key=lambda each: -each.risk_before),
         threat=search.graph.mix,
         stability=Stability(len(removed), SPREAD, *np.quantile(removed, [0, 0.5, 1]).tolist()) if removed else None,
-        confirmation=confirm(versions, work, seed, progress) if changes else {},
-        hardened=versions[-1][1],
+        confirmation=confirm([(network, survey(network, work)), (hardened, left)], work, seed, progress)
+        if changes and work.confirms
+        else {},
+        hardened=left,
     )
 
 

@@ -23,6 +23,7 @@ class Effort:
     proof_bundles: int  # the largest graph on which a proof of the plan is tried
     proof_work: int
     variations: int  # of the odds, to test a plan's stability
+    confirms: bool  # whether blind attackers are played before and after a plan
     relearn_seeds: int
     relearn_scale: float  # of each attacker's usual training
     recovery_events: int  # that each repair policy is scored on
@@ -51,6 +52,7 @@ _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
     "generations": (12, 20, 50),
     "generation_events": (5_000, 10_000, 40_000),
     "rollout_work": (30_000_000, 100_000_000, 2_000_000_000),
+    "confirms": (False, True, True),
     "variations": (10, 20, 50),
 }
 EFFORTS = {
