@@ -90,6 +90,10 @@ def relearn_speed():
                 ours += pool.start([functools.partial(_dqn_rate, seed)])(lambda done: None)
     ours, theirs = statistics.median(ours), statistics.median(theirs)
     yield Row("the study's DQN, steps on one core", rate(ours), f"NASim's {theirs:,.0f}/s", ours / theirs, "10")
+
+
+@long_benchmark
+def relearn_commands():
     yield Row(
         "`reproduce relearn --learner tabular`",
         str(command("reproduce", "relearn", "--learner", "tabular")),

@@ -82,7 +82,7 @@ class SimpyModel:
 
 @benchmark
 def recovery_events():
-    for name, years in (("eleven-assets", 30), ("enterprise-60", 2)):
+    for name, years in (("eleven-assets", 30), ("enterprise-60", 10)):
         network = stockade.load_network(name, seed=FIRST_SEED)
         estate, plain, seeds, theirs = estate_of(network), Plain(network), iter(range(10**6)), []
         simulation = estate.simulation(estate.usual)
@@ -93,7 +93,7 @@ def recovery_events():
             return sum(model.events for model in models)
 
         def own(simulation=simulation, years=years):
-            return play(simulation, RULES["highest-value"], 200 * years, 0)
+            return play(simulation, RULES["highest-value"], 40 * years, 0)
 
         speeds = rates({"simpy": peer, "stockade": lambda own=own: own()["events"].sum()}, rounds=3)
         yield Row(

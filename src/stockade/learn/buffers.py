@@ -40,7 +40,8 @@ class Ring:
         return np.add.outer(np.arange(span), starts), chance.integers(self.moments.first.shape[1], size=shape)
 
     def take(self, field: NDArray[Any], times: NDArray[Any], environments: NDArray[Any]) -> NDArray[Any]:
-        return field[times % self.length, environments]
+        rows = field.reshape(field.shape[0] * field.shape[1], *field.shape[2:])
+        return rows.take(times % self.length * field.shape[1] + environments, axis=0)  # faster than two indices
 
     def state(self) -> Arrays:
         return {name: kept[: self.added] for name, kept in self.moments._asdict().items()} | {

@@ -106,7 +106,7 @@ class _Game:
             Batch(IntrusionTask(next(simulations)).unobserved, seeds, threads=threads) if each.targets else None
             for each in aimed
         )
-        self.home = next(batches)
+        self.home, self.attacks = next(batches), 0  # The first practice shows how many attacks can be afforded.
         self.batches = [[next(batches) for _ in each] for each in forms]  # None where no target can be reached
 
     def practise(self, seed: int) -> None:
@@ -115,7 +115,7 @@ class _Game:
         self.home.seed(seed)
         self.home.play(TABULAR, self.table, self.steps)
         length = self.home.play(TABULAR, self.table).steps.mean()
-        self.attacks: int = getattr(self, "attacks", 0) or int(np.clip(self.steps / length / 4, 100, 1200))
+        self.attacks = self.attacks or int(np.clip(self.steps / length / 4, 100, 1200))
 
     def play(self, members: tuple[int, ...], period: int | None) -> Schedule:
         table, chance = self._new_table(), np.random.default_rng(self.seed)

@@ -151,7 +151,7 @@ def _small(scan_cost: float) -> list[Intrusion]:
     ]
 
 
-def _medium(scan_cost: float) -> list[Intrusion]:
+def _medium(_: float) -> list[Intrusion]:
     """Under Stockade's own rules, because NASim's observation has no room for another host or subnet."""
     return attack_versions([apply_changes("medium", each) for each in MEDIUM_CHANGES.values()])
 

@@ -103,4 +103,5 @@ def _name(path: Any) -> str:
 
 
 def _optimiser(settings: NeuralSettings) -> Any:
-    return optax.chain(optax.clip_by_global_norm(settings.most_gradient), optax.scale_by_adam(eps=1e-6))
+    clip = optax.clip_by_global_norm(settings.most_gradient) if settings.most_gradient else optax.identity()
+    return optax.chain(clip, optax.scale_by_adam(eps=1e-6))
