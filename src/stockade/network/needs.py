@@ -28,8 +28,8 @@ class Reliance:
         self.members: dict[str, list[str]] = {zone: [] for zone in network.zones}
         self.holders: dict[str, list[str]] = {name: [] for name in network.credentials}
         for name, host in network.hosts.items():
-            for credential in host.stores:
-                self.holders[credential].append(name)
+            for key in host.stores:
+                self.holders[key].append(name)
             for zone in host.zones:
                 self.members[zone].append(name)
         self.hosts: dict[str, str] = {}
