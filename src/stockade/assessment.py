@@ -1,6 +1,5 @@
 """The stages as whole jobs: read a network, analyse it, and write the results."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from stockade.core.documents import to_json
 from stockade.core.errors import InputError, amount, whole_number
 from stockade.core.files import read_start, write_atomically
-from stockade.core.outputs import OutputFolder
+from stockade.core.outputs import Folder, OutputFolder
 from stockade.core.progress import Progress, silent
 from stockade.network.assets import Assets
 from stockade.network.change_file import apply_changes, changes_text
@@ -30,8 +29,6 @@ _SIGNATURES = {"report.html": b'<meta name="generator" content="Stockade', "repo
 
 
 _PLAN_FILES = ("work-list.csv", "changes.yaml", "hardened.yaml", "risk.svg")
-
-Folder = str | os.PathLike[str] | None
 
 
 def assess(

@@ -1,19 +1,16 @@
 """Relearning and the papers' studies, with their files."""
 
-import os
 from typing import Any
 
 from stockade.core.documents import to_json
 from stockade.core.errors import InputError, quote, suggest
-from stockade.core.outputs import OutputFolder
+from stockade.core.outputs import Folder, OutputFolder
 from stockade.network.change_file import ChangeSource
 from stockade.network.load import Source
 from stockade.pdrr import relearn as stage
 from stockade.report import relearn_words, risk_study_words
 from stockade.reproduce.relearn import RelearnStudy, reproduce_relearn
 from stockade.reproduce.risk import RiskStudy, reproduce_risk
-
-Folder = str | os.PathLike[str] | None
 
 
 def relearn(network: Source, changes: ChangeSource | None = None, out: Folder = None, **options: Any) -> stage.Relearn:

@@ -12,6 +12,8 @@ _LEDGER = ".stockade-digests"  # a line for each content written lately
 _MOST_LINES = 1_000
 _MOST_BYTES = 1 << 31
 
+Folder = str | os.PathLike[str] | None  # where a job writes its files, if anywhere
+
 
 class OutputFolder:
     """Making one checks the folder, so that a job fails before its work and not after it."""

@@ -11,7 +11,7 @@ def candidates(network: Network) -> list[c.Change]:
     """Every hardening change that cuts no need and touches nothing locked, alone or with any of the others."""
     reliance = Reliance(network)
     offered = (*_on_hosts(network), *_on_rules(reliance), *_on_credentials(network), *_splits(reliance))
-    return [change for change in offered if next(change.objections(reliance), None) is None]
+    return [change for change in offered if change.is_allowed(reliance)]
 
 
 def _on_hosts(network: Network) -> Iterator[c.Change]:
@@ -43,7 +43,7 @@ def _on_rules(reliance: Reliance) -> Iterator[c.Change]:
         singly = [
             c.CloseRule.model_construct(source=(start,), to=(end,), services=(each,)) for each in sorted(services)
         ]
-        free = [change for change in singly if next(change.objections(reliance), None) is None]
+        free = [change for change in singly if change.is_allowed(reliance)]
         yield from free
         if len(free) > 1:
             yield free[0].model_copy(update={"services": tuple(change.services[0] for change in free)})

@@ -39,6 +39,9 @@ class Change(Record):
         """Why it must not be proposed: the needs that it would cut, and what the file locks."""
         return iter(())
 
+    def is_allowed(self, reliance: Reliance) -> bool:
+        return next(self.objections(reliance), None) is None
+
     def _edits(self, network: Network) -> dict[str, Any]:
         raise NotImplementedError
 

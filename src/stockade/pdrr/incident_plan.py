@@ -17,7 +17,6 @@ from stockade.sims.recovery.simulations import Estate, Recovery, begun
 from stockade.solve.best_repairs import best_action, best_repairs
 from stockade.solve.rollout import OWN_CHOICE, Rollout
 
-JOB_NAMES = (*t.ACTIONS, "reimage")
 _TRIED = 10  # jobs, at each decision
 _ENDLESS = 1e14  # hours
 _CONTAINING = p.RULES["risk-per-hour"].copy()
@@ -130,7 +129,7 @@ class _Log:
                 _tidy(before[0] - now[0] - damage),
                 [needs[each] for each in np.flatnonzero(now[2] > before[2])],
             )
-            about = (JOB_NAMES[job], estate.assets.names[asset], tables.assets["value"].item(asset))
+            about = (t.JOBS[job], estate.assets.names[asset], tables.assets["value"].item(asset))
             jobs[number], before = Job(worker + 1, start, finishes[number], *about, *effects), now
         return Schedule(
             self.batch.state.clock["risk"].item(), hours, list(curve.items()), [jobs[n] for n in sorted(jobs)]

@@ -120,9 +120,7 @@ def relearn(
         _deterrent(change, reliance, next(numbers) if version.targets else None, runs, best_of, modes)
         for change, version in zip([None, *chosen], versions, strict=True)
     )
-    movable = [
-        each for each in chosen if isinstance(each, REVERSIBLE) and next(each.objections(reliance), None) is None
-    ]
+    movable = [each for each in chosen if isinstance(each, REVERSIBLE) and each.is_allowed(reliance)]
     fits = movable and actions <= MAX_TABULAR_ACTIONS
     return Relearn(
         network=network.name,

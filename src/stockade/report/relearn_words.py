@@ -69,16 +69,12 @@ def relearn_charts(result: Relearn) -> dict[str, str]:
     """By file name: a chart for each attacker and way of retraining."""
     shown = [each for each in (result.control, *result.changes) if each.attackers][:_MOST_LINES]
     return {
-        chart_name(number, mode): _chart(
+        f"attacker-{number}-{mode}.svg": _chart(
             {each.description: each.attackers[name][mode] for each in shown}, f"{name}, {mode}"
         )
         for number, name in enumerate(result.attackers, 1)
         for mode in result.modes
     }
-
-
-def chart_name(attacker: int, mode: str) -> str:
-    return f"attacker-{attacker}-{mode}.svg"
 
 
 def study_charts(result: RelearnStudy) -> dict[str, str]:
@@ -106,7 +102,7 @@ def _study_table(title: str, study: Study, paper: Mapping[str, Any]) -> Table:
             change,
             mode,
             figure(agent.best_returns[change]),
-            *[_published(paper[name], change) for _ in paper][:1],
+            *([_published(paper[name], change)] if paper else []),
             *_measures(each),
         )
         for name, agent in study.agents.items()

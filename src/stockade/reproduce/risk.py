@@ -165,10 +165,7 @@ def reproduce_risk(
         asset_values={
             name: (TABLE_1[name], value) for name, value in zip(names, estate.valuation.values.tolist(), strict=False)
         },
-        hours={
-            name: dict(zip((*t.ACTIONS, "reimage"), each, strict=True))
-            for name, each in zip(names, hours, strict=False)
-        },
+        hours={name: dict(zip(t.JOBS, each, strict=True)) for name, each in zip(names, hours, strict=False)},
         variation=estate.assets.network.recovery.variation,
         scenarios=outcomes,
         timelines={

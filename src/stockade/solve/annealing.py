@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import kernel, rule
 from stockade.core.loops import copy, signed, span
+from stockade.core.records import record
 from stockade.core.streams import Streams, below, seeded_streams, uniform
 from stockade.solve.and_or import START, Costs, Indices, Search, find_distances, new_search
 from stockade.solve.cut_graph import Cuts
@@ -18,7 +19,7 @@ from stockade.solve.cut_graph import Cuts
 SLACK = 1 + 1e-9  # for efforts such as 0.1, whose sums are not exact
 _LONGEST_CHAIN = 12
 _MEMORY, _LONGEST_PLAN = 48, 31  # for each target
-_TALLY = np.dtype([("effort", "f8"), ("chosen", "i8"), ("logged", "i8"), ("stamp", "i8")])
+_TALLY = record(effort="f8", chosen="i8", logged="i8", stamp="i8")
 
 
 class Walk(NamedTuple):
@@ -41,7 +42,7 @@ class Walk(NamedTuple):
     streams: Streams
 
 
-def new_walk(cuts: Cuts, seed: int = 0) -> Walk:
+def new_walk(cuts: Cuts) -> Walk:
     changes, facts, targets = len(cuts.efforts), len(cuts.graph.user_starts) - 1, len(cuts.goals)
     return Walk._make(
         (
@@ -54,7 +55,7 @@ def new_walk(cuts: Cuts, seed: int = 0) -> Walk:
             *(np.zeros(size, np.int64) for size in (facts, 2 * facts + 2)),
             *(np.zeros((targets, *depth, _LONGEST_PLAN + 1), np.int64) for depth in ((), (_MEMORY,), ())),
             np.zeros(targets),
-            seeded_streams([seed]),
+            seeded_streams([0]),
         )
     )
 

@@ -29,7 +29,7 @@ def lower(assets: Assets, valuation: Valuation) -> t.Tables:
     hosts, reach, operations = list(network.hosts.values()), Reach(network), network.recovery
     table = np.zeros(size, t.ASSET)
     factors = [*(repair_factor(host, network) for host in hosts), *[GATEWAY_FACTOR] * (size - len(hosts))]
-    table["hours"] = np.outer(factors, [getattr(operations.hours, job) for job in (*t.ACTIONS, "reimage")])
+    table["hours"] = np.outer(factors, [getattr(operations.hours, job) for job in t.JOBS])
     table["value"] = valuation.values
     table["hangs_on"] = list(map(lists, assets.hangs_on))
     table["depends_on"] = [lists(map(lists, groups)) for groups in assets.depends_on]

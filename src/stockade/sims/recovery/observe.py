@@ -9,7 +9,6 @@ from stockade.sims.recovery.damage import is_exposed, risk_now
 from stockade.sims.recovery.tables import State, Tables
 
 COLUMNS = ("vulnerable", "down", "compromised", "isolated", "in hand", "exposed", "cut off", "value")
-TOTALS = ("free staff", "actual damage", "potential damage")
 
 
 @rule

@@ -174,10 +174,8 @@ def begin(net: Tables, state: State, io: Buffers) -> None:
 
 
 @kernel
-def follow(
-    net: Tables, state: State, io: Buffers, scorers: NDArray[np.void], first: int, last: int, until: float, most: int
-) -> None:
-    """Environments `first` to `last` each follow a policy of their own, until a time or for `most` decisions.
+def follow(net: Tables, state: State, io: Buffers, scorers: NDArray[np.void], first: int, last: int, most: int) -> None:
+    """Environments `first` to `last` each follow a policy of their own, to the end or for `most` decisions.
 
     A first action that is not negative is played before that, and is replaced by the last action played.
     """
@@ -185,7 +183,7 @@ def follow(
         world, mask = select(state, env), io.mask[env, 0]
         given = io.actions[env, 0]
         for _ in range(most):
-            if world.clock.now >= until or rules.is_over(net, world):
+            if rules.is_over(net, world):
                 break
             action = given if given >= 0 else choose(net, world, mask, scorers[env], io.dice, env)
             rules.act(net, world, mask, io.streams, env, action)

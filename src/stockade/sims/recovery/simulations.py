@@ -178,8 +178,6 @@ def begun(simulation: Simulation, seeds: Sequence[int] = (0,), threads: int = 1)
     return batch
 
 
-def run_on(batch: Batch, scorers: NDArray[np.void], until: float = np.inf, decisions: int = NO_STEP_LIMIT) -> None:
+def run_on(batch: Batch, scorers: NDArray[np.void], decisions: int = NO_STEP_LIMIT) -> None:
     """See `follow`."""
-    batch.spread(
-        functools.partial(follow, batch.simulation.tables, batch.state, batch.buffers, scorers), until, decisions
-    )
+    batch.spread(functools.partial(follow, batch.simulation.tables, batch.state, batch.buffers, scorers), decisions)

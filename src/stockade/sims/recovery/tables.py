@@ -13,8 +13,9 @@ VULNERABLE, DOWN, COMPROMISED, ISOLATED = (1 << bit for bit in range(4))
 OUT_OF_ACTION = DOWN | COMPROMISED | ISOLATED
 
 ACTIONS = ("fix", "patch", "isolate", "reconnect")
+JOBS = (*ACTIONS, "reimage")
 FIX, PATCH, ISOLATE, RECONNECT, REIMAGE = range(5)  # A fix of a compromised host is the job REIMAGE.
-KINDS, JOBS = 4, 5
+KINDS = 4
 IDLE = CUT_OFF = -1
 
 INFO = record(
