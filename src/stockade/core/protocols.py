@@ -1,5 +1,6 @@
 """What learners need of environments, and what the training loop needs of learners."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +16,12 @@ class Spaces:
     actions: int  # how many there are, or if continuous how many numbers in [-1, 1] make one
     continuous: bool = False
     obs_type: str = "float32"
+    agents: int = 0  # the size of a team, or 0 for a lone agent, whose arrays have no axis of agents
+    hidden: int = 0  # how many numbers of true state follow each agent's observation. No agent acts on them.
+
+    @property
+    def features(self) -> int:
+        return math.prod(self.obs_shape)
 
 
 class Step(NamedTuple):
@@ -22,6 +29,10 @@ class Step(NamedTuple):
 
     The step after an ending only starts a new episode, and is marked `first`. So the final observation arrives like
     any other, and a truncated episode can be bootstrapped from it.
+
+    For a team of N, `obs` is (E, N, features + hidden), `mask` is (E, N, actions) and the rest are (E, N). An episode
+    is over when all agents are `ended`. One that is absent is `first`, so that its steps have no weight, and also
+    `terminated` and `ended` if the episode should not wait for it.
     """
 
     obs: NDArray[Any]
@@ -31,6 +42,11 @@ class Step(NamedTuple):
     ended: NDArray[np.bool_]  # terminated or truncated
     first: NDArray[np.bool_]
     elapsed: NDArray[np.float32]  # the time that the step took, which the discount is raised to
+
+
+def for_all(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The environments in which a flag of a `Step` holds for every agent."""
+    return flags if flags.ndim == 1 else flags.all(axis=1)
 
 
 class Environments(Protocol):
@@ -57,10 +73,10 @@ class Round:
 
     def play(self, environments: Environments, actions: NDArray[Any]) -> Step:
         step = environments.step(actions)
-        self.steps += environments.size - int(np.count_nonzero(step.first))
-        if ended := int(np.count_nonzero(step.ended)):
+        self.steps += environments.size - int(np.count_nonzero(for_all(step.first)))
+        if ended := int(np.count_nonzero(over := for_all(step.ended))):
             self.episodes += ended
-            self.total_return += float(environments.returns[step.ended].sum())
+            self.total_return += float(environments.returns[over].sum())
         return step
 
 

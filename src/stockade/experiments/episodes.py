@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stockade.core.protocols import Actor, Environments
+from stockade.core.protocols import Actor, Environments, for_all
 
 Watcher = Callable[[NDArray[np.bool_]], None]
 """Called after each step, with the environments whose first episode took that step."""
@@ -17,7 +17,7 @@ def play_once(environments: Environments, actor: Actor, watch: Watcher | None = 
     running, returns = np.ones(environments.size, np.bool_), np.zeros(environments.size)
     while running.any():
         now = environments.now
-        ended = environments.step(actor(now.obs, now.mask, now.first)).ended
+        ended = for_all(environments.step(actor(now.obs, now.mask, now.first)).ended)
         returns[running] = environments.returns[running]
         if watch:
             watch(running)
@@ -31,4 +31,4 @@ class RandomActor:
 
     def __call__(self, obs: NDArray[Any], mask: NDArray[np.bool_], first: NDArray[np.bool_]) -> NDArray[Any]:
         rolls = self.chance.uniform(-1, 1, mask.shape)
-        return rolls if self.continuous else np.where(mask, rolls, -2).argmax(axis=1)
+        return rolls if self.continuous else np.where(mask, rolls, -2).argmax(axis=-1)

@@ -16,7 +16,14 @@ from stockade.core.errors import InputError
 from stockade.core.protocols import Actor, Arrays, Environments, Learner, Round, Spaces, Step
 from stockade.core.streams import derive_seed
 from stockade.experiments.tasks import Interface, IntrusionTask, Task
-from stockade.learn.settings import DDPGSettings, NeuralSettings, ReplaySettings, Settings, TabularSettings
+from stockade.learn.settings import (
+    DDPGSettings,
+    NeuralSettings,
+    PolicyGradientSettings,
+    ReplaySettings,
+    Settings,
+    TabularSettings,
+)
 from stockade.learn.table_learner import CompiledTableLearner, HostedTableLearner, TableActor
 
 
@@ -57,18 +64,20 @@ def rounds(learner: Learner, seed: int, done: int = 0, steps: int = 0) -> Iterat
         yield tally
 
 
-def make_actor(spaces: Spaces, settings: Settings, weights: Arrays) -> Actor:
+def make_actor(spaces: Spaces, settings: Settings, weights: Arrays, seed: int | None = None) -> Actor:
+    """With a seed, a policy-gradient actor draws from its policy. Any other plays its best action."""
     if not isinstance(settings, NeuralSettings):
         return TableActor(weights)
     from stockade.learn.neural.base import NeuralActor
 
-    return NeuralActor(spaces, settings, weights)
+    return NeuralActor(spaces, settings, weights, seed if isinstance(settings, PolicyGradientSettings) else None)
 
 
 def compile_ahead(task: Task, settings: Settings) -> None:
     """Fill the cache with a simulator's kernels once, in place of once in each worker."""
     if task.simulation:
-        task.environments(task.interface(settings), settings, 1, 0, training=True).step(np.zeros(1, np.int64))
+        environments = task.environments(task.interface(settings), settings, 1, 0, training=True)
+        environments.step(environments.now.mask.argmax(-1))
 
 
 def rehearse(spaces: Spaces, settings: NeuralSettings) -> None:
@@ -81,8 +90,10 @@ class _Blank:
 
     def __init__(self, spaces: Spaces, size: int) -> None:
         self.spaces, self.size, self.returns = spaces, size, np.zeros(size)
-        obs, never = np.zeros((size, *spaces.obs_shape), spaces.obs_type), np.zeros(size, np.bool_)
-        legal, nothing = np.ones((size, spaces.actions), np.bool_), np.zeros(size, np.float32)
+        seats = (size, spaces.agents) if spaces.agents else (size,)
+        shape = (spaces.features + spaces.hidden,) if spaces.agents else spaces.obs_shape
+        obs, never = np.zeros((*seats, *shape), spaces.obs_type), np.zeros(seats, np.bool_)
+        legal, nothing = np.ones((*seats, spaces.actions), np.bool_), np.zeros(seats, np.float32)
         self.now = Step(obs, legal, nothing, never, never, never, nothing + 1)
 
     def step(self, actions: Any) -> Step:

@@ -58,6 +58,11 @@ class NeuralSettings(Settings):
     curiosity: Amount = 0.0
     loot: Amount = 0.0
 
+    @property
+    def own_critic(self) -> bool:
+        """Whether an agent's network needs a value beside its scores."""
+        return True
+
 
 @dataclass(frozen=True)
 class PolicyGradientSettings(NeuralSettings):
@@ -98,6 +103,10 @@ class DQNSettings(ReplaySettings):
     huber: bool = False  # in place of the squared error
     target_period: Annotated[int, Field(ge=0)] = 0  # steps between whole copies to the target network, or 0 for none
 
+    @property
+    def own_critic(self) -> bool:
+        return self.duelling
+
 
 @dataclass(frozen=True)
 class DDPGSettings(ReplaySettings):
@@ -106,6 +115,46 @@ class DDPGSettings(ReplaySettings):
     updates: Size = 64
     exploration_start: Amount = 0.5  # the deviation of the noise
     exploration_end: Amount = 0.1
+
+
+@dataclass(frozen=True)
+class TeamSettings(NeuralSettings):
+    shared: bool = True  # one set of weights for all agents
+
+
+@dataclass(frozen=True)
+class IPPOSettings(PolicyGradientSettings, TeamSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class MAPPOSettings(IPPOSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class IQLSettings(DQNSettings, TeamSettings):
+    n_step: Lookahead = 3  # Longer returns carry the slips of every agent.
+    exploration_end: Amount = 0.05
+
+
+@dataclass(frozen=True)
+class VDNSettings(IQLSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class QMIXSettings(VDNSettings):
+    mixer_width: Size = 16
+
+
+@dataclass(frozen=True)
+class MADDPGSettings(DDPGSettings, TeamSettings):
+    updates: Size = 16
+
+    @property
+    def own_critic(self) -> bool:
+        return False
 
 
 _ONE_PASS = {"epochs": 1, "minibatches": 1, "rate": 3e-3}
@@ -118,6 +167,12 @@ ALGORITHMS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
     "q-learning": (TabularSettings, {}),
     "sarsa": (TabularSettings, {"on_policy": True}),
     "double-q": (TabularSettings, {"double": True}),
+    "ippo": (IPPOSettings, {}),
+    "mappo": (MAPPOSettings, {}),
+    "iql": (IQLSettings, {}),
+    "vdn": (VDNSettings, {}),
+    "qmix": (QMIXSettings, {}),
+    "maddpg": (MADDPGSettings, {}),
 }
 
 

@@ -50,6 +50,12 @@ def entropy(log_chances: Array) -> Array:
     return -(jnp.exp(log_chances) * log_chances).sum(-1)
 
 
+def straight_through(scores: Array, mask: Array, noise: Array) -> Array:
+    """A one-hot draw, given Gumbel noise, with the gradient of a softmax (Jang et al., 2017)."""
+    soft = jax.nn.softmax(masked(scores + noise, mask))
+    return jax.nn.one_hot(soft.argmax(-1), soft.shape[-1]) + soft - jax.lax.stop_gradient(soft)
+
+
 def clipped_surrogate(log_ratio: Array, advantages: Array, clip: float) -> Array:
     """PPO's loss (Schulman et al., 2017). At a ratio of 1 its gradient is that of REINFORCE and A2C."""
     ratio = jnp.exp(log_ratio)

@@ -71,7 +71,7 @@ class FlatBody(eqx.Module):
         hidden = [settings.width] * settings.depth
         self.actor = Stack([inputs, *hidden, spaces.actions], chance)
         sizes = [inputs + spaces.continuous * spaces.actions, *hidden, 1]
-        self.critic = Stack(sizes, chance) if getattr(settings, "duelling", True) else None
+        self.critic = Stack(sizes, chance) if settings.own_critic else None
 
     def __call__(self, x: Array, mask: Array) -> tuple[Array, Array]:
         return self.actor(x), self.critic(x)[..., 0] if self.critic else jnp.zeros(x.shape[:-1])
@@ -122,7 +122,7 @@ class Network(eqx.Module):
     def __call__(self, obs: Array, mask: Array, first: Array, memory: Array) -> tuple[Array, Array, Array]:
         """A score for each action, a value, and the last memory."""
         x, memory = self.sense(obs, first, memory)
-        scores, value = self.body(x, mask)
+        scores, value = self.score(x, mask)
         return scores, value, memory
 
     def sense(self, obs: Array, first: Array, memory: Array) -> tuple[Array, Array]:
@@ -133,3 +133,18 @@ class Network(eqx.Module):
         memories = self.recurrence(x.max(2) if x.ndim == 4 else x, first, memory)
         spread = jnp.broadcast_to(jnp.expand_dims(memories, range(2, x.ndim - 1)), (*x.shape[:-1], memory.shape[-1]))
         return jnp.concatenate([x, spread], -1), memories[-1]
+
+    def score(self, x: Array, mask: Array) -> tuple[Array, Array]:
+        return self.body(x, mask)
+
+    def drive(self, x: Array) -> Array:
+        """Continuous actions, before they are squashed."""
+        return self.body.actor(x)
+
+    def judge(self, x: Array, action: Array, obs: Array, played: Array) -> Array:
+        """The value of a continuous action. Only a team's critics use the last two arguments."""
+        return self.body.critic(jnp.concatenate([x, action], -1))[..., 0]
+
+    def mix(self, values: Array, obs: Array) -> Array:
+        """The action values that rewards are compared with. Only some teams change them."""
+        return values

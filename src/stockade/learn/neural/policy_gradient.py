@@ -1,4 +1,7 @@
-"""PPO. With one pass over each rollout it is A2C, and with whole returns too, REINFORCE with a baseline."""
+"""PPO. With one pass over each rollout it is A2C, and with whole returns too, REINFORCE with a baseline.
+
+For a team, every array has an axis of agents too. It is then IPPO, or with a central critic MAPPO.
+"""
 
 import functools
 from typing import Any, NamedTuple
@@ -10,8 +13,7 @@ from jax import Array
 
 from stockade.core.protocols import Round
 from stockade.learn.neural import losses
-from stockade.learn.neural.base import NeuralLearner, Trainee, descend
-from stockade.learn.neural.networks import Network
+from stockade.learn.neural.base import Model, NeuralLearner, Trainee, descend
 from stockade.learn.returns import lambda_returns
 from stockade.learn.settings import PolicyGradientSettings
 
@@ -30,18 +32,18 @@ class Seen(NamedTuple):
 class Lesson(NamedTuple):
     advantage: Any
     target: Any  # for the critic, which works in standard units
-    weight: Any  # 0 for the step that only starts an episode
+    weight: Any  # 0 for the step that only starts an episode, and for an absent agent
 
 
 class PolicyGradient(NeuralLearner):
     settings: PolicyGradientSettings
 
-    def new_extra(self, network: Network) -> Any:
+    def new_extra(self, network: Model) -> Any:
         return np.array([0, 1, 0], np.float32)  # the mean and deviation of returns, and the rounds behind them
 
     def learn(self, steps: int, chance: np.random.Generator) -> Round:
         settings, environments, tally = self.settings, self.environments, Round()
-        rolls = chance.random((settings.rollout + 1, environments.size, 2), np.float32)
+        rolls = chance.random((settings.rollout + 1, *environments.now.first.shape, 2), np.float32)
         start_memory, seen, results = self.memory, [], []
         for time, roll in enumerate(rolls):
             now = environments.now
@@ -79,7 +81,7 @@ class PolicyGradient(NeuralLearner):
 
 
 @jax.jit
-def _act(network: Network, obs: Array, mask: Array, first: Array, memory: Array, rolls: Array) -> tuple[Seen, Array]:
+def _act(network: Model, obs: Array, mask: Array, first: Array, memory: Array, rolls: Array) -> tuple[Seen, Array]:
     scores, value, memory = network(obs[None], mask[None], first[None], memory)
     log_chances = losses.log_policy(scores[0], mask)
     action = losses.sample(jnp.exp(log_chances), rolls)
@@ -108,7 +110,7 @@ def _update(
     else:  # Steps are independent, so they are shuffled one by one. `order` never reaches the last moment.
         data = jax.tree.map(lambda field: field.reshape(1, -1, *field.shape[2:]), data)
 
-    def loss(network: Network, seen: Seen, lesson: Lesson, memory: Array) -> Array:
+    def loss(network: Model, seen: Seen, lesson: Lesson, memory: Array) -> Array:
         scores, value, _ = network(seen.obs, seen.mask, seen.first, memory)
         log_chances = losses.log_policy(scores, seen.mask)
         log_ratio = losses.pick(log_chances, seen.action) - seen.log_chance

@@ -1,4 +1,7 @@
-"""Learning from replayed experience: DQN for discrete actions, and DDPG for continuous ones."""
+"""Learning from replayed experience: DQN for discrete actions, and DDPG for continuous ones.
+
+For a team, every array has an axis of agents after the batch. DQN is then IQL, VDN or QMIX, and DDPG is MADDPG.
+"""
 
 import functools
 from collections.abc import Callable
@@ -15,10 +18,9 @@ from stockade.core.protocols import Arrays, Environments, Round, prefixed, under
 from stockade.learn.buffers import Moment, Ring
 from stockade.learn.exploration import stray
 from stockade.learn.neural import losses
-from stockade.learn.neural.base import NeuralLearner, Trainee, best_actions, descend
-from stockade.learn.neural.networks import Network
+from stockade.learn.neural.base import Model, NeuralLearner, Trainee, choose, descend
 from stockade.learn.returns import n_step_returns
-from stockade.learn.settings import DQNSettings, ReplaySettings
+from stockade.learn.settings import DDPGSettings, DQNSettings, ReplaySettings, VDNSettings
 
 _MOST_BYTES = 128 << 20
 
@@ -35,6 +37,7 @@ class Replayed(NamedTuple):
     discount: Any
     sequel: Any  # which moment those steps lead to
     weight: Any
+    noise: Any  # (L, B, ..., actions) Gumbel draws, for DDPG on discrete actions
 
 
 class ReplayLearner(NeuralLearner):
@@ -42,14 +45,14 @@ class ReplayLearner(NeuralLearner):
 
     def __init__(self, environments: Environments, settings: ReplaySettings, chance: np.random.Generator) -> None:
         super().__init__(environments, settings, chance)
-        spaces, size = environments.spaces, environments.size
+        spaces, size, seats = environments.spaces, environments.size, environments.now.first.shape
         self.learned = settings.sequence if settings.memory else 1
-        action = np.zeros((size, spaces.actions), np.float32) if spaces.continuous else np.zeros(size, np.int32)
+        action = np.zeros((*seats, spaces.actions), np.float32) if spaces.continuous else np.zeros(seats, np.int32)
         example = Moment(*environments.now, self.memory, action)
         length = min(settings.capacity // size, _MOST_BYTES // sum(field.nbytes for field in example))
         self.ring = Ring(max(length, self.learned + settings.n_step), example)
 
-    def new_extra(self, network: Network) -> Any:
+    def new_extra(self, network: Model) -> Any:
         return network  # the target network
 
     def learn(self, steps: int, chance: np.random.Generator) -> Round:
@@ -58,13 +61,13 @@ class ReplayLearner(NeuralLearner):
         continuous = environments.spaces.continuous
         for _ in range(settings.rollout):
             now = environments.now
-            best, memory = best_actions(continuous, self.trainee.network, now.obs, now.mask, now.first, self.memory)
+            best, memory = choose(continuous, self.trainee.network, now.obs, now.mask, now.first, self.memory)
             actions = (_jitter if continuous else stray)(np.array(best), now.mask, exploration, chance)
             self.ring.add(Moment(*now, self.memory, actions))
             self.memory = np.asarray(memory)
             tally.play(environments, actions)
         if steps >= settings.warm_up and self.ring.added >= self.learned + settings.n_step:
-            loss = _ddpg_loss if continuous else _dqn_loss
+            loss = _ddpg_loss if isinstance(settings, DDPGSettings) else _dqn_loss
             self.trainee, mean = _update(loss, settings, self.trainee, self._replay(chance), self.rate(steps))
             tally.loss = float(mean)
         if (period := getattr(settings, "target_period", 0)) and steps // period != (steps + tally.steps) // period:
@@ -84,8 +87,11 @@ class ReplayLearner(NeuralLearner):
         shape = (settings.updates, max(1, settings.batch // learned))
         times, columns = ring.windows(learned + settings.n_step, shape, chance)
         rewards, terminated, ended, first, elapsed = (ring.take(field, times[1:], columns) for field in kept[2:7])
+        if team := self.environments.spaces.agents:
+            rewards, terminated, ended, first, elapsed = self._jointly(rewards, terminated, ended, first, elapsed)
         discounts = np.float32(settings.discount) ** elapsed * ~terminated
         reward, discount, taken = n_step_returns(settings.reward_scale * rewards, discounts, ended, settings.n_step)
+        taken = taken[..., 0] if team else taken
         if settings.memory:
             sequel = np.arange(learned)[:, None, None] + taken
         else:
@@ -97,7 +103,17 @@ class ReplayLearner(NeuralLearner):
             ring.take(kept.action, times[:, :learned], columns),
         )
         outcomes = (field.swapaxes(0, 1) for field in (reward, discount, sequel.astype(np.int32), ~first[:learned]))
-        return Replayed(obs, mask, begins, memory, action, *outcomes)
+        draws = isinstance(settings, DDPGSettings) and not self.environments.spaces.continuous
+        noise = chance.gumbel(size=mask[:, :learned].shape).astype(np.float32) if draws else None
+        return Replayed(obs, mask, begins, memory, action, *outcomes, noise)  # type: ignore[call-arg]
+
+    def _jointly(self, rewards: Any, terminated: Any, ended: Any, first: Any, elapsed: Any) -> tuple[Any, ...]:
+        """All returns stop where any agent's does, so that a team has one sequel. Under a mixer it is paid as one."""
+        ended = (ended & ~first).any(-1, keepdims=True)
+        if isinstance(self.settings, VDNSettings):
+            rewards, elapsed = rewards.mean(-1, keepdims=True), elapsed.max(-1, keepdims=True)
+            terminated, first = terminated.all(-1, keepdims=True), first.all(-1, keepdims=True)
+        return rewards, terminated, ended, first, elapsed
 
 
 def _jitter(best: NDArray[Any], mask: NDArray[np.bool_], deviation: float, chance: np.random.Generator) -> NDArray[Any]:
@@ -120,37 +136,47 @@ def _update(
     return trainee, values.mean()
 
 
-def _dqn_loss(network: Network, target: Network, batch: Replayed, settings: DQNSettings) -> Array:
-    def values(network: Network, x: Array, mask: Array) -> Array:
-        scores, value = network.body(x, mask)
+def _dqn_loss(network: Model, target: Model, batch: Replayed, settings: DQNSettings) -> Array:
+    def values(network: Model, x: Array, mask: Array) -> Array:
+        scores, value = network.score(x, mask)
         return losses.duelling(scores, value, mask) if settings.duelling else scores
 
     x, target_x = (each.sense(batch.obs, batch.first, batch.memory)[0] for each in (network, target))
     learned = len(batch.action)
     judge = values(target, target_x[1:], batch.mask[1:])
     chooser = values(*jax.lax.stop_gradient((network, x[1:])), batch.mask[1:]) if settings.double else judge
-    goal = _goal(batch, losses.next_value(chooser, judge, batch.mask[1:]))
+    goal = _goal(batch, target.mix(losses.next_value(chooser, judge, batch.mask[1:]), batch.obs[1:]))
     guess = losses.pick(values(network, x[:learned], batch.mask[:learned]), batch.action)
+    guess = network.mix(guess, batch.obs[:learned])
     return losses.weighted_mean(
         optax.huber_loss(guess, goal) if settings.huber else jnp.square(guess - goal), batch.weight
     )
 
 
-def _ddpg_loss(network: Network, target: Network, batch: Replayed, settings: ReplaySettings) -> Array:
-    def judged(network: Network, x: Array, action: Array) -> Array:
-        return network.body.critic(jnp.concatenate([x, action], -1))[..., 0]
+def _ddpg_loss(network: Any, target: Any, batch: Replayed, settings: ReplaySettings) -> Array:
+    def act(network: Model, x: Array, mask: Array, noise: Any) -> tuple[Array, Array]:
+        """The network's output, and the action that a critic is shown."""
+        if batch.noise is None:
+            drive = network.drive(x)
+            return drive, jnp.tanh(drive) * mask  # The mask hides the padding of an agent with fewer numbers.
+        drive = network.score(x, mask)[0]
+        return drive * mask, losses.straight_through(drive, mask, noise)
 
     x, target_x = (each.sense(batch.obs, batch.first, batch.memory)[0] for each in (network, target))
-    x, target_x = x[: len(batch.action)], target_x[1:]
-    goal = _goal(batch, judged(target, target_x, jnp.tanh(target.body.actor(target_x))))
-    error = jnp.square(judged(network, x, batch.action) - goal)
-    # The actor climbs a critic that it cannot change. The small penalty keeps tanh from saturating.
+    learned = len(batch.action)
+    x, obs, mask = x[:learned], batch.obs[:learned], batch.mask[:learned]
+    later = act(target, target_x[1:], batch.mask[1:], 0)[1]
+    goal = _goal(batch, target.judge(target_x[1:], later, batch.obs[1:], later))
+    played = batch.action * mask if batch.noise is None else jax.nn.one_hot(batch.action, mask.shape[-1])
+    error = jnp.square(network.judge(x, played, obs, played) - goal)
+    # The actor climbs a critic that it cannot change. The small penalty keeps its output from saturating.
     fixed, x = jax.lax.stop_gradient((network, x))
-    drive = network.body.actor(x)
+    drive, action = act(network, x, mask, batch.noise)
     return losses.weighted_mean(
-        error - judged(fixed, x, jnp.tanh(drive)) + 1e-3 * jnp.square(drive).sum(-1), batch.weight
+        error - fixed.judge(x, action, obs, played) + 1e-3 * jnp.square(drive).sum(-1), batch.weight
     )
 
 
 def _goal(batch: Replayed, later_values: Array) -> Array:
-    return batch.reward + batch.discount * jnp.take_along_axis(later_values, batch.sequel - 1, 0)
+    sequel = jnp.expand_dims(batch.sequel, range(2, later_values.ndim))
+    return batch.reward + batch.discount * jnp.take_along_axis(later_values, sequel - 1, 0)
