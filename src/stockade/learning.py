@@ -25,17 +25,19 @@ def train(
     minutes: float | None = None,
     seed: int | None = None,
     seeds: int | None = None,
+    start: str | os.PathLike[str] | None = None,
     resume: bool = False,
     tensorboard: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
 ) -> Training:
-    """Train `seeds` learners, from `seed` up, into the folder `out`. The defaults are PPO and the one seed 0.
+    """Train `seeds` learners, from `seed` up, into the folder `out`. The defaults are PPO, or MAPPO, and seed 0.
 
-    `env` is a Gymnasium id, an environment, or a function that makes one.
+    `env` is a Gymnasium id, `MODULE[:FUNCTION]`, an environment of Gymnasium or PettingZoo, or a function that makes
+    one. `start` is a policy, as `load_policy` takes it, whose weights every seed goes on from.
     """
-    request = Request(env, algo, env_args, settings, steps, minutes, seed, seeds, tensorboard)
+    request = Request(env, algo, env_args, settings, steps, minutes, seed, seeds, tensorboard, start)
     [training] = _train_and_plot(
         Path(out), {Path(out): request}, resume=resume, workers=workers, cluster=cluster, progress=progress
     )

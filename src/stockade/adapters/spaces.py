@@ -57,6 +57,11 @@ class Translator:
         return (digits + getattr(space, "start", 0)).astype(space.dtype)
 
 
+def describe_spaces(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> dict[str, Any]:
+    """What a `Translator` is made from."""
+    return {"observation": describe(observations), "action": describe(actions, bounds=True)}
+
+
 def describe(space: spaces.Space[Any], *, bounds: bool = False) -> dict[str, Any]:
     if isinstance(space, spaces.Box):
         limits = {"low": space.low.tolist(), "high": space.high.tolist()} if bounds and space.is_bounded() else {}

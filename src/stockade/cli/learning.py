@@ -1,5 +1,6 @@
 """Commands that train and score policies."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,9 +19,18 @@ EnvArgs = Annotated[
 
 def train(
     out: Annotated[Path, typer.Option(help="A new folder for the run.")],
-    env: Annotated[str | None, typer.Argument(metavar="ENV", help="A Gymnasium id, such as stockade/NASim-v0.")] = None,
+    env: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="ENV", help="A Gymnasium id, such as stockade/NASim-v0, or PettingZoo's MODULE or MODULE:FUNCTION."
+        ),
+    ] = None,
     algo: Annotated[
-        str | None, typer.Option(help="ppo (the default), a2c, reinforce, dqn, ddpg, q-learning, sarsa or double-q.")
+        str | None,
+        typer.Option(
+            help="ppo (the default), a2c, reinforce, dqn, ddpg, q-learning, sarsa or double-q. "
+            "For teams: mappo (the default), ippo, iql, vdn, qmix or maddpg."
+        ),
     ] = None,
     env_args: EnvArgs = None,
     settings: Annotated[
@@ -34,6 +44,7 @@ def train(
     minutes: Annotated[float | None, typer.Option(help="Stop the whole command after about this long.")] = None,
     seed: Annotated[int | None, typer.Option(help="The first seed, 0 by default.")] = None,
     seeds: Annotated[int | None, typer.Option(help="How many seeds to train, 1 by default.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="POLICY", help="Go on from a run's or a shipped policy.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the folder.")] = False,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")] = False,
     workers: Workers = None,
@@ -43,7 +54,8 @@ def train(
     """Train a policy."""
     options: dict[str, Any] = {"algo": algo, "env_args": _pairs(env_args), "settings": _pairs(settings)}
     options |= {"steps": steps, "minutes": minutes, "seed": seed, "seeds": seeds, "resume": resume}
-    options |= {"tensorboard": tensorboard, "workers": workers, "cluster": cluster}
+    options |= {"tensorboard": tensorboard, "workers": workers, "cluster": cluster, "start": start}
+    _find_modules_here()
     with progress_display() as progress:
         if vary:
             trainings = stockade.sweep(env, out, _pairs(vary, "[{}]"), progress=progress, **options)
@@ -68,13 +80,14 @@ def train(
 
 def evaluate(
     run: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder, one seed's folder, or a shipped policy.")],
-    env: Annotated[str | None, typer.Option(help="Another Gymnasium id to play in.")] = None,
+    env: Annotated[str | None, typer.Option(help="Another environment to play in.")] = None,
     env_args: EnvArgs = None,
     episodes: Annotated[int | None, typer.Option(help="For each seed: 500, or 100 outside Stockade.")] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Score a frozen policy beside random, scripted and optimal play."""
+    _find_modules_here()
     with progress_display() as progress:
         result = stockade.evaluate(
             run, env=env, env_args=_pairs(env_args), episodes=episodes, seed=seed, progress=progress
@@ -87,6 +100,12 @@ def evaluate(
     if best := result.optimal:
         rows.append(("optimal" if best.exact else "best known", "-", f"{best.mean:,.1f}", f"{best.cost:,.1f}"))
     say_table(("Policy", "Interquartile mean return", "Mean return", "Mean cost"), rows)
+
+
+def _find_modules_here() -> None:
+    """So that ENV can name a file in the working folder. It comes last, so it hides no installed module."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
 
 
 def _pairs(typed: list[str] | None, wrapping: str = "{}") -> dict[str, Any]:

@@ -109,7 +109,7 @@ def _task(
     """Where the run drew from a pool, or another source is named, random networks come from seeds beyond the run's."""
     own = run.config.env if run else None
     arguments = {**(run.env_args if run and (env == own or env is None or own is None) else {}), **changes}
-    if (env := env or own) is None:
+    if (env := env or (run.env if run else None)) is None:
         raise InputError("Name the environment to play in, with --env or env=.")
     if not (isinstance(env, str) and env.startswith("stockade/")) or "seed" in changes:
         return open_task(env, arguments), False

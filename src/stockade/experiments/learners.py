@@ -12,25 +12,33 @@ from typing import Any
 import numpy as np
 
 from stockade.core.batch import Batch
-from stockade.core.errors import InputError
+from stockade.core.errors import InputError, listing
 from stockade.core.protocols import Actor, Arrays, Environments, Learner, Round, Spaces, Step
 from stockade.core.streams import derive_seed
 from stockade.experiments.tasks import Interface, IntrusionTask, Task
 from stockade.learn.settings import (
+    ALGORITHMS,
     DDPGSettings,
     NeuralSettings,
     PolicyGradientSettings,
     ReplaySettings,
     Settings,
     TabularSettings,
+    TeamSettings,
 )
 from stockade.learn.table_learner import CompiledTableLearner, HostedTableLearner, TableActor
 
 
-def check_fit(settings: Settings, *, continuous: bool) -> None:
-    if continuous != isinstance(settings, DDPGSettings):
-        remedy = "continuous, so use ddpg" if continuous else "discrete, and ddpg is for continuous ones"
-        raise InputError(f"The environment's actions are {remedy}.")
+def check_fit(task: Task, settings: Settings) -> None:
+    if task.team != isinstance(settings, TeamSettings):
+        names = (name for name, (kind, _) in ALGORITHMS.items() if issubclass(kind, TeamSettings) == task.team)
+        agents = "is played by a team" if task.team else "has one agent"
+        raise InputError(f"The environment {agents}, so use one of: {listing(names)}.")
+    continuous = task.spaces(settings).continuous
+    if continuous and not isinstance(settings, DDPGSettings):
+        raise InputError(f"The environment's actions are continuous, so use {'maddpg' if task.team else 'ddpg'}.")
+    if not (continuous or task.team) and isinstance(settings, DDPGSettings):
+        raise InputError("The environment's actions are discrete, and ddpg is for continuous ones.")
 
 
 def make_learner(task: Task, settings: Settings, seed: int, start: tuple[Interface, Arrays] | None = None) -> Learner:

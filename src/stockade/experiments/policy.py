@@ -1,6 +1,7 @@
 """Trained policies: storing them, and playing them one observation at a time."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from stockade.adapters.hosted import checked_mask
+from stockade.adapters.hosted import checked_mask, offered_mask
+from stockade.adapters.hosted_team import TeamTranslator
 from stockade.adapters.intrusion_lens import IntrusionSenses, Viewpoint
 from stockade.adapters.spaces import Translator
-from stockade.core.errors import InputError, listing
-from stockade.core.protocols import Actor, Arrays, Environments
+from stockade.core.errors import InputError, listing, one_of, whole_number
+from stockade.core.protocols import Actor, Arrays, Environments, Spaces
+from stockade.core.streams import derive_seed
 from stockade.core.tensors import load_tensors, save_tensors
 from stockade.experiments.learners import make_actor
 from stockade.experiments.runs import POLICY, is_run, open_run, require_version
-from stockade.experiments.tasks import Env, Interface, Task, task_of
-from stockade.learn.settings import Settings, TabularSettings, make_settings
+from stockade.experiments.tasks import Interface, Task, task_of
+from stockade.learn.settings import Settings, TabularSettings, TeamSettings, make_settings
 
 POLICY_VERSION = 1
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "policies").glob("*.safetensors"))}
@@ -55,17 +58,22 @@ class StoredPolicy:
     def against(self, task: Task, size: int, seed: int) -> tuple[Environments, Actor]:
         """Environments as this policy sees them, and the policy to play them all at once."""
         environments = task.environments(task.adapt(self.interface, self.settings), self.settings, size, seed, False)
-        return environments, make_actor(environments.spaces, self.settings, self.weights)
+        return environments, self.actor(environments.spaces, seed)
+
+    def actor(self, spaces: Spaces, seed: int | None) -> Actor:
+        """A team's stochastic policy is drawn from, because its likeliest actions are exploitable and often worse."""
+        luck = derive_seed(seed, "actions") if seed is not None and isinstance(self.settings, TeamSettings) else None
+        return make_actor(spaces, self.settings, self.weights, luck)
 
 
 class Policy:
     """A frozen policy. Call `reset` before each episode, and play every action that `act` returns."""
 
-    def __init__(self, stored: StoredPolicy, env: Env | None = None) -> None:
+    def __init__(self, stored: StoredPolicy, env: Any = None) -> None:
         self.stored, self._episodes = stored, 0
         self._interface = stored.interface if env is None else task_of(env).adapt(stored.interface, stored.settings)
         self.reset()
-        self._actor = make_actor(self._senses.spaces, stored.settings, stored.weights)
+        self._actor = stored.actor(self._senses.spaces, None)
 
     def reset(self) -> None:
         self._first, self._episodes = np.ones(1, np.bool_), self._episodes + 1
@@ -75,11 +83,46 @@ class Policy:
         else:
             self._senses = _PlainSenses(self._interface, self.stored.settings)
 
-    def act(self, obs: Any, mask: Any = None) -> Any:
+    def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> Any:
         """The action for an observation. On an attack environment the mask can be worked out from what was seen."""
+        if agent is not None:
+            raise InputError("This policy is for a lone agent. Leave out `agent`.")
         chosen = self._actor(*self._senses.sense(obs, mask), self._first)
         self._first = np.zeros(1, np.bool_)
         return self._senses.action(chosen)
+
+
+class TeamPolicy(Policy):
+    """The frozen policies of a PettingZoo environment's agents. Each acts on its own observations alone."""
+
+    def __init__(self, stored: StoredPolicy, env: Any = None, seed: int | None = 0) -> None:
+        interface = stored.interface if env is None else task_of(env).adapt(stored.interface, stored.settings)
+        if not (isinstance(interface, dict) and "agents" in interface):
+            raise InputError("This policy is for one of Stockade's own simulators. Score it with `stockade evaluate`.")
+        self.stored, self._team = stored, TeamTranslator(interface)
+        self._actor = stored.actor(self._team.spaces, None if seed is None else whole_number("seed", seed, 0))
+        self.reset()
+
+    def reset(self) -> None:
+        self._first = np.ones((1, self._team.spaces.agents), np.bool_)
+
+    def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> Any:
+        """Actions by agent, for observations and any masks by agent. With `agent`, all three are that agent's alone."""
+        if agent is not None:
+            return self.act({agent: obs}, {agent: mask})[agent]
+        if not (isinstance(obs, Mapping) and isinstance(mask, Mapping | None)):
+            raise InputError("A team's policy takes dictionaries by agent, or one observation with agent=NAME.")
+        seats, masks = {name: one_of("agent", str(name), self._team.names) for name in obs}, mask or {}
+        given = {name: offered_mask(obs[name], {}) if masks.get(name) is None else masks[name] for name in obs}
+        features, legal = self._team.sense({seat: (obs[name], given[name]) for name, seat in seats.items()})
+        idle = np.ones_like(self._first)
+        idle[0, list(seats.values())] = False
+        actor: Any = self._actor
+        memory, [chosen] = actor.memory, actor(features[None], legal[None], self._first)
+        if memory is not None:  # An agent that was not asked has seen nothing.
+            actor.memory = np.where(idle[..., None], memory, actor.memory)
+        self._first = self._first & idle
+        return {name: self._team.action(seat, chosen[seat]) for name, seat in seats.items()}
 
 
 class _PlainSenses:
@@ -98,12 +141,14 @@ class _PlainSenses:
         return self.translator.action(chosen[0])
 
 
-def load_policy(source: str | os.PathLike[str], *, env: Env | None = None) -> Policy:
+def load_policy(source: str | os.PathLike[str], *, env: Any = None, seed: int | None = 0) -> Policy:
     """A policy from a run folder (its first seed), a seed's folder, a file, or a shipped name.
 
     With `env`, it is checked against that environment, and a size-free policy learns the names of its columns.
+    IPPO and MAPPO draw their actions from `seed`, or with None play their likeliest.
     """
-    return Policy(StoredPolicy.load(find_policy(source)), env)
+    stored = StoredPolicy.load(find_policy(source))
+    return TeamPolicy(stored, env, seed) if isinstance(stored.settings, TeamSettings) else Policy(stored, env)
 
 
 def find_policy(source: str | os.PathLike[str]) -> Path:

@@ -17,6 +17,7 @@ from stockade import __version__
 from stockade.core.documents import to_json
 from stockade.core.errors import InputError
 from stockade.core.files import make_folder, read_limited, write_atomically
+from stockade.experiments.sources import recorded
 from stockade.learn.settings import Settings, make_settings
 from stockade.network.load import as_network, load_pool
 from stockade.network.model import Network
@@ -26,8 +27,9 @@ from stockade.network.yaml_tree import MAX_BYTES
 
 RUN_VERSION = 1
 POLICY, CHECKPOINT, METRICS = "policy.safetensors", "checkpoint.safetensors", "metrics.csv"
+START = "start.safetensors"
 _NETWORK_ARGUMENTS = ("network", "scenario")
-_LIBRARIES = ("gymnasium", "numpy", "numba", "jax", "equinox", "optax")
+_LIBRARIES = ("gymnasium", "numpy", "numba", "jax", "equinox", "optax", "pettingzoo")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class RunConfig:
     minutes: float | None
     tensorboard: bool
     versions: dict[str, str]
+    start: str | None = None  # the policy that it went on from, of which the folder holds a copy
 
 
 class Metrics(NamedTuple):
@@ -63,6 +66,10 @@ class Run:
     @property
     def settings(self) -> Settings:
         return make_settings(self.config.algo, self.config.settings)
+
+    @property
+    def env(self) -> str | None:
+        return recorded(self.config.env, self.folder)
 
     @property
     def env_args(self) -> dict[str, Any]:

@@ -13,7 +13,17 @@ from stockade.core.protocols import Learner, prefixed, under
 from stockade.core.tensors import load_tensors, save_tensors
 from stockade.experiments.learners import make_learner, rounds
 from stockade.experiments.policy import StoredPolicy
-from stockade.experiments.runs import CHECKPOINT, POLICY, RUN_VERSION, Metrics, Run, as_metrics, is_run, require_version
+from stockade.experiments.runs import (
+    CHECKPOINT,
+    POLICY,
+    RUN_VERSION,
+    START,
+    Metrics,
+    Run,
+    as_metrics,
+    is_run,
+    require_version,
+)
 from stockade.experiments.tasks import EnvSource, open_task
 
 _SAVE_SECONDS = 2.0
@@ -33,11 +43,13 @@ class SeedJob:
         if not is_run(run.folder):
             raise InputError("cannot be seen by a worker. A cluster needs a shared file system.", file=str(run.folder))
         task, settings = open_task(self.env, run.env_args), run.settings
-        learner = make_learner(task, settings, self.seed)
+        origin = StoredPolicy.load(run.folder / START) if run.config.start else None
+        interface = task.adapt(origin.interface, settings) if origin else task.interface(settings)
+        learner = make_learner(task, settings, self.seed, (interface, origin.weights) if origin else None)
         history = self._restore(learner)
         steps, earlier = (history[-1].steps, history[-1].seconds) if history else (0, 0.0)
         training, logged = rounds(learner, self.seed, len(history), steps), len(history)
-        interface, next_save = task.interface(settings), time.monotonic() + _SAVE_SECONDS
+        next_save = time.monotonic() + _SAVE_SECONDS
         while True:
             finished = bool(history) and (steps >= run.step_limit or history[-1].seconds >= self.seconds)
             if finished or (history and time.monotonic() > next_save):

@@ -1,6 +1,5 @@
-"""An environment, by its Gymnasium id and arguments, in the form that learners and scoring need."""
+"""An environment, by its name and arguments, in the form that learners and scoring need."""
 
-import copy
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -13,18 +12,19 @@ from stockade.adapters.hosted import HostedEnvironments
 from stockade.adapters.intrusion_env import IntrusionEnv
 from stockade.adapters.intrusion_lens import IntrusionLens, Viewpoint
 from stockade.adapters.native import NativeEnvironments, PlainLens
-from stockade.adapters.spaces import Translator, describe
+from stockade.adapters.spaces import Translator, describe_spaces
 from stockade.core.batch import NO_STEP_LIMIT, Simulation, usable_cores
-from stockade.core.errors import InputError, quote, suggest
+from stockade.core.errors import InputError
 from stockade.core.protocols import Environments, Spaces
 from stockade.experiments import recipes
+from stockade.experiments.sources import Env as Env
+from stockade.experiments.sources import EnvSource as EnvSource
+from stockade.experiments.sources import is_team, make_env
 from stockade.learn.settings import NeuralSettings, Settings, TabularSettings
 from stockade.sims.intrusion.briefing import brief, milestones
 from stockade.sims.intrusion.simulations import UNOBSERVED, Intrusion
 from stockade.sims.intrusion.views import Incentives
 
-Env = gymnasium.Env[Any, Any]
-EnvSource = str | gymnasium.envs.registration.EnvSpec | Env | Callable[..., Env]
 Interface = Viewpoint | dict[str, Any]
 """What a policy needs to read observations: a viewpoint, or a description of the spaces."""
 
@@ -35,22 +35,19 @@ _ENVS_A_THREAD = 1024
 class Task:
     """Any Gymnasium environment. Stockade's own run as native batches."""
 
+    team = False
+    simulation: Simulation | None = None
+
     def __init__(self, make: Callable[[], Env], example: Env) -> None:
         self.make, self.example = make, example
-        self.simulation: Simulation | None = _bounded(example.simulation) if isinstance(example, SimulatorEnv) else None
+        self.simulation = _bounded(example.simulation) if isinstance(example, SimulatorEnv) else None
 
     def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return {}
 
     def interface(self, settings: Settings) -> Interface:
-        if isinstance(settings, NeuralSettings) and (
-            settings.view != "raw" or _incentives(settings)[:4] != (1, 0, 0, 0)
-        ):
-            raise InputError(
-                "The settings view, prize, shaping, curiosity and loot are for Stockade's attack environments."
-            )
-        spaces = self.example.observation_space, self.example.action_space
-        return {"observation": describe(spaces[0]), "action": describe(spaces[1], bounds=True)}
+        refuse_attack_settings(settings)
+        return describe_spaces(self.example.observation_space, self.example.action_space)
 
     def spaces(self, settings: Settings) -> Spaces:
         """What a learner meets in training. This compiles nothing."""
@@ -128,16 +125,23 @@ class IntrusionTask(Task):
 
 
 def open_task(source: EnvSource, arguments: Mapping[str, Any]) -> Task:
-    make = functools.partial(_make, source, arguments)
+    """The one place where a name becomes a task."""
+    make = functools.partial(make_env, source, arguments)
     return _task(make, make())
 
 
-def task_of(env: Env) -> Task:
+def task_of(env: Any) -> Task:
     """Only for reading spaces and names, so wrappers around an attack environment are looked through."""
+    if is_team(env):
+        return open_task(env, {})  # A copy, because describing a team resets it.
     return _task(lambda: env, env.unwrapped if isinstance(env.unwrapped, IntrusionEnv) else env)
 
 
 def _task(make: Callable[[], Env], example: Env) -> Task:
+    if is_team(example):
+        from stockade.experiments.team_tasks import TeamTask  # It builds on this module.
+
+        return TeamTask(make, example)
     if isinstance(example, SimulatorEnv) and not example.flat_actions:
         raise InputError("Learners need flat_actions=true, because masks do.")
     if isinstance(example, IntrusionEnv):
@@ -145,19 +149,11 @@ def _task(make: Callable[[], Env], example: Env) -> Task:
     return Task(make, example)
 
 
-def _make(source: EnvSource, arguments: Mapping[str, Any]) -> Env:
-    if isinstance(source, gymnasium.Env):
-        if arguments:
-            raise InputError("Arguments cannot be applied to an environment that is already made. Give its id.")
-        return copy.deepcopy(source)
-    try:
-        return source(**arguments) if callable(source) else gymnasium.make(source, **arguments)
-    except gymnasium.error.UnregisteredEnv:
+def refuse_attack_settings(settings: Settings) -> None:
+    if isinstance(settings, NeuralSettings) and (settings.view != "raw" or _incentives(settings)[:4] != (1, 0, 0, 0)):
         raise InputError(
-            f"There is no environment {quote(source)}. {suggest(str(source), gymnasium.registry)}"
-        ) from None
-    except (gymnasium.error.Error, ModuleNotFoundError, TypeError) as error:
-        raise InputError(f"The environment cannot be made: {str(error).partition(' was raised from')[0]}") from None
+            "The settings view, prize, shaping, curiosity and loot are for Stockade's attack environments."
+        )
 
 
 def _bounded(simulation: Any) -> Any:

@@ -19,10 +19,11 @@ from stockade.core.progress import Progress
 from stockade.experiments import runs
 from stockade.experiments.executors import executor
 from stockade.experiments.learners import check_fit, compile_ahead, rehearse
+from stockade.experiments.policy import StoredPolicy, find_policy
 from stockade.experiments.runs import Metrics, Run, RunConfig
 from stockade.experiments.seed_job import SeedJob
 from stockade.experiments.tasks import EnvSource, Task, open_task
-from stockade.learn.settings import NeuralSettings, make_settings
+from stockade.learn.settings import NeuralSettings, inherited, make_settings
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Request:
     seed: int | None = None
     seeds: int | None = None
     tensorboard: bool = False
+    start: str | os.PathLike[str] | None = None
 
 
 class _Prepared(NamedTuple):
@@ -130,10 +132,15 @@ def _prepare(folder: Path, request: Request, resume: bool) -> _Prepared:
     runs.require_unused(folder)
     if request.env is None:
         raise InputError("Name an environment, such as stockade/NASim-v0, or resume a run.")
-    name, algo = request.env if isinstance(request.env, str) else None, (request.algo or "ppo").lower()
-    task, chosen = open_task(request.env, request.env_args or {}), request.settings or {}
+    name, chosen = request.env if isinstance(request.env, str) else None, request.settings or {}
+    task = open_task(request.env, request.env_args or {})
+    origin = None if request.start is None else StoredPolicy.load(find_policy(request.start))
+    algo = (request.algo or (origin.algo if origin else "mappo" if task.team else "ppo")).lower()
+    if origin:
+        task.adapt(origin.interface, origin.settings)
+        chosen = inherited(origin.algo, origin.settings, algo, chosen)
     settings = make_settings(algo, chosen, task.suggested(algo, chosen))
-    check_fit(settings, continuous=task.spaces(settings).continuous)
+    check_fit(task, settings)
     env_args, copies = runs.portable(name, request.env_args or {})
     first = whole_number("seed", request.seed or 0, 0)
     seeds = list(range(first, first + whole_number("seeds", 1 if request.seeds is None else request.seeds, 1, 10_000)))
@@ -149,18 +156,25 @@ def _prepare(folder: Path, request: Request, resume: bool) -> _Prepared:
         request.minutes,
         request.tensorboard,
         runs.versions(),
+        None if request.start is None else Path(request.start).name or ".",
     )
-    return _Prepared(folder, config, copies, _for_workers(request.env), task)
+    return _Prepared(folder, config, copies | _start_copy(request), _for_workers(request.env), task)
+
+
+def _start_copy(request: Request) -> dict[str, bytes]:
+    return {} if request.start is None else {runs.START: find_policy(request.start).read_bytes()}
 
 
 def _continue(run: Run, request: Request) -> _Prepared:
     """Only the limits may change."""
-    config, env = run.config, run.config.env if request.env is None else request.env
+    config, env = run.config, run.env if request.env is None else request.env
     if env is None:
         raise InputError("was trained on an environment made in Python. Pass it again.", file=str(run.folder))
     env_args, copies = runs.portable(config.env, request.env_args or {})
     stored = {name: (run.folder / name).read_bytes() for name in copies if (run.folder / name).exists()}
+    start, kept = _start_copy(request), run.folder / runs.START
     changed = {
+        "starting policy": start and (not config.start or (kept.exists() and kept.read_bytes() != start[runs.START])),
         "environment": isinstance(env, str) and env != config.env,
         "environment arguments": bool(env_args) and (env_args != config.env_args or stored.items() - copies.items()),
         "algorithm": (request.algo or config.algo).lower() != config.algo,
@@ -173,7 +187,9 @@ def _continue(run: Run, request: Request) -> _Prepared:
     if request.steps or request.minutes:
         config = replace(config, steps=request.steps, minutes=request.minutes)
     config = replace(config, tensorboard=config.tensorboard or request.tensorboard)
-    return _Prepared(run.folder, config, copies, _for_workers(env), open_task(env, request.env_args or run.env_args))
+    return _Prepared(
+        run.folder, config, copies | start, _for_workers(env), open_task(env, request.env_args or run.env_args)
+    )
 
 
 def _for_workers(env: EnvSource) -> EnvSource:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from stockade.core.errors import InputError, quote, suggest
+from stockade.core.errors import InputError, listing, quote, suggest
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -157,6 +157,7 @@ class MADDPGSettings(DDPGSettings, TeamSettings):
         return False
 
 
+_SHAPING_WEIGHTS = ("width", "depth", "memory", "view", "masks", "duelling", "shared")
 _ONE_PASS = {"epochs": 1, "minibatches": 1, "rate": 3e-3}
 ALGORITHMS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
     "ppo": (PolicyGradientSettings, {}),
@@ -180,6 +181,25 @@ def settings_class(algo: str) -> type[Settings]:
     if algo not in ALGORITHMS:
         raise InputError(f"There is no algorithm {quote(algo)}. {suggest(str(algo), ALGORITHMS)}")
     return ALGORITHMS[algo][0]
+
+
+def inherited(old_algo: str, old: Settings, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The chosen settings, with those that give a policy's weights their shape and meaning, to go on from them."""
+    if not isinstance(old, NeuralSettings):
+        raise InputError(f"Only a neural policy can be a start, and this one is a table of {old_algo}. Resume its run.")
+    families = (PolicyGradientSettings, DQNSettings, DDPGSettings, TeamSettings)
+    kin = [
+        name
+        for name, (kind, _) in ALGORITHMS.items()
+        if all(issubclass(kind, family) == isinstance(old, family) for family in families)
+    ]
+    if algo in ALGORITHMS and algo not in kin:
+        raise InputError(f"{algo} cannot go on from a policy of {old_algo}. Use one of: {listing(kin)}.")
+    fixed = {name: getattr(old, name) for name in _SHAPING_WEIGHTS if hasattr(old, name)}
+    for name, value in fixed.items():
+        if chosen.get(name, value) != value:
+            raise InputError(f"The starting policy has {name}={value}, which cannot change. Leave that setting out.")
+    return {**chosen, **fixed}
 
 
 def make_settings(algo: str, chosen: Mapping[str, Any], suggested: Mapping[str, Any] | None = None) -> Settings:
