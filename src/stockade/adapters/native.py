@@ -37,7 +37,7 @@ class NativeEnvironments:
         self.batch = Batch(simulation, size, threads=threads, autoreset=Autoreset.NEXT_STEP)
         self.lens, self.spaces, self.size = lens, lens.spaces, size
         self.returns = self.batch.reset(seed).returns[:, 0]
-        self._look(np.zeros(size))
+        self._look(np.zeros((size, self.spaces.agents) if self.spaces.agents else size))
 
     def step(self, actions: NDArray[Any]) -> Step:
         return self._look(self.lens.play(self.batch, actions))
@@ -55,7 +55,9 @@ class NativeEnvironments:
     def _look(self, reward: NDArray[Any]) -> Step:
         io = self.batch.buffers
         ended, first = io.terminated | io.truncated, io.steps == 0
-        outcome = (reward.astype(np.float32), io.terminated.copy(), ended, first, io.elapsed.astype(np.float32))
+        outcome = [io.terminated.copy(), ended, first, io.elapsed.astype(np.float32)]
+        if self.spaces.agents:
+            outcome = [np.repeat(each[:, None], self.spaces.agents, 1) for each in outcome]
         obs, mask = self.lens.look(self.batch)
-        self.now = Step(obs, mask, *outcome)
+        self.now = Step(obs, mask, reward.astype(np.float32), *outcome)
         return self.now

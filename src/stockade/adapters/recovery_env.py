@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from stockade.adapters.gymnasium import Frame, SimulatorEnv, SimulatorVectorEnv
 from stockade.core.batch import Batch
-from stockade.core.errors import InputError, quote, suggest, whole_number
+from stockade.core.errors import one_of, whole_number
 from stockade.network.assets import Assets
 from stockade.network.incident import CONDITIONS, IncidentSource, load_incident
 from stockade.network.load import Source, load_network
@@ -61,10 +61,7 @@ class RecoveryEnv(SimulatorEnv):
         self.action_space = spaces.Discrete(simulation.actions)
 
     def action(self, asset: str, kind: str) -> int:
-        for what, name, names in (("asset", asset, self.assets), ("action", kind, t.ACTIONS)):
-            if name not in names:
-                raise InputError(f"There is no {what} named {quote(name)}. {suggest(name, names)}")
-        return self.assets.index(asset) * t.KINDS + t.ACTIONS.index(kind)
+        return one_of("asset", asset, self.assets) * t.KINDS + one_of("action", kind, t.ACTIONS)
 
     def info(self) -> dict[str, Any]:
         clock = self.batch.state.clock

@@ -1,10 +1,11 @@
 """A batch of environments: the checked boundary around the compiled driver."""
 
 import functools
+import hashlib
 import itertools
 import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -220,6 +221,14 @@ def new_buffers(size: int, agents: int, actions: int, obs_size: int, parts: int)
         streams=seeded_streams(range(first_seed, first_seed + size)),
         dice=seeded_streams(range(first_seed - size, first_seed)),
     )
+
+
+def fingerprint(name: str, tables: Iterable[NDArray[Any]]) -> str:
+    digest = hashlib.sha256(name.encode())
+    for array in tables:
+        for field in [array[name] for name in array.dtype.names or ()] or [array]:  # not their padding
+            digest.update(np.ascontiguousarray(field).data)
+    return digest.hexdigest()
 
 
 def action_out_of_range(action: object, count: int) -> InputError:

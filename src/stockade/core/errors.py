@@ -1,7 +1,7 @@
 """The error that bad input raises, and helpers for wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 
 
@@ -38,6 +38,13 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     if match := closest(typed, choices):
         return f"Did you mean {quote(match)}?"
     return f"Choose from: {listing(choices, 20)}." if choices else "None is defined."
+
+
+def one_of(kind: str, name: object, names: Sequence[str]) -> int:
+    """The place of `name` among `names`."""
+    if not isinstance(name, str) or name not in names:
+        raise InputError(f"There is no {kind} named {quote(name)}. {suggest(str(name), names)}")
+    return names.index(name)
 
 
 def amount(name: str, value: object) -> float:

@@ -6,12 +6,11 @@ from numpy.typing import NDArray
 from stockade.core.batch import usable_cores
 from stockade.core.progress import Progress
 from stockade.core.streams import derive_seed
+from stockade.learn.evolution import evolve
 from stockade.sims.recovery import policies as p
 from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.simulations import Recovery, play
 
-POPULATION, _ELITE = 24, 6
-_PACE = 0.6  # how far the distribution moves to the elite
 # The search starts near the rule `risk-per-hour`, with a little weight on isolating. It works on logarithms.
 _START = (
     p.RULES["risk-per-hour"]["weights"][0]
@@ -31,20 +30,16 @@ def learn_scorer(
     simulation: Recovery, generations: int, episodes: int, seed: int, progress: Progress
 ) -> NDArray[np.void]:
     """Each generation meets new episodes, and all of its members meet the same ones."""
-    chance = np.random.default_rng(derive_seed(seed, "weights"))
+
+    def risks(members: NDArray[np.float64], generation: int) -> NDArray[np.float64]:
+        progress("Learning a repair policy", generation, generations)
+        luck = derive_seed(seed, f"generation {generation}")
+        clocks = play(simulation, _scorers(members), episodes, luck, usable_cores())
+        return clocks["risk"].reshape(len(members), -1).sum(axis=1)
+
     centre = np.log([*_START[_TUNED], 1e-3, 0.3])  # then the reserve, and its fall
     spread = np.array([*[1.2] * _TUNED.sum(), 1.5, 0.5])
-    for generation in range(generations):
-        progress("Learning a repair policy", generation, generations)
-        noise = chance.standard_normal((POPULATION // 2, len(centre)))
-        members = centre + spread * np.vstack([noise, -noise])
-        clocks = play(
-            simulation, _scorers(members), episodes, derive_seed(seed, f"generation {generation}"), usable_cores()
-        )
-        elite = members[np.argsort(clocks["risk"].reshape(POPULATION, -1).sum(axis=1), kind="stable")[:_ELITE]]
-        spread = np.sqrt(0.8 * spread**2 + 0.2 * np.square(elite - centre).mean(axis=0))
-        centre = centre + _PACE * (1 - 0.6 * generation / generations) * (elite.mean(axis=0) - centre)
-    return _scorers(centre[None])
+    return _scorers(evolve(risks, centre, spread, generations, np.random.default_rng(derive_seed(seed, "weights")))[None])
 
 
 def _scorers(logarithms: NDArray[np.float64]) -> NDArray[np.void]:

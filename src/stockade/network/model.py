@@ -1,6 +1,8 @@
 """The network model. A file has the same shape; `resolve` checks its names and expands its groups."""
 
 import ipaddress
+import math
+import statistics
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -28,6 +30,7 @@ ANY_SERVICE = "any"
 MAX_HOSTS = 100_000
 MAX_ZONES = 10_000
 MAX_STAFF = 10_000
+_USUAL_COST = 2.5  # of one attempt, in units
 
 
 def _cidr(text: str) -> str:
@@ -44,6 +47,7 @@ def _any_service(services: tuple[str, ...]) -> tuple[str, ...]:
 Access = Annotated[Literal["user", "root"], BeforeValidator(lower_case)]
 Rate = Annotated[Amount, Field(le=1_000)]
 Hours = Annotated[Amount, Field(ge=0.001, le=1_000_000)]
+Ticks = Annotated[Count, Field(le=100_000)]
 Traffic = Annotated[Labels, AfterValidator(_any_service)]
 
 
@@ -94,6 +98,7 @@ class Host(Record):
     processes: Labels = ()
     weaknesses: Names = ()
     stores: Names = Field((), description="Credentials that root on this host yields.")
+    addresses: Names = Field((), description="IP addresses and other names by which alerts may refer to it.")
     deny: tuple[Denial, ...] = ()
     value: Number = Field(0, description="What root here is worth. Positive makes a target, negative a honeypot.")
     target: bool | None = Field(None, description="Overrides whether a positive value makes this host a target.")
@@ -103,6 +108,8 @@ class Host(Record):
         default=None, description="Overrides whether outsiders can exploit a new vulnerability."
     )
     repair_factor: Positive | None = Field(default=None, description="Multiplies the time that work on it takes.")
+    sensor: Probability | None = Field(default=None, description="Overrides `response.sensor`.")
+    false_alerts: Probability | None = Field(default=None, description="Overrides `response.users.false_alerts`.")
     description: str | None = None
 
     @property
@@ -121,6 +128,8 @@ class Weakness(Record):
     cost: Amount = Field(1, description="The attacker's effort for one attempt.")
     os: Annotated[Name, AfterValidator(str.lower)] | None = Field(None, description="The only system that it affects.")
     process: Label | None = Field(None, description="The process that a local weakness lies in.")
+    noise: Probability | None = Field(default=None, description="The chance that a perfect sensor reports an attempt.")
+    duration: Ticks | None = Field(default=None, description="Of one attempt. By default, its cost.")
     cvss: Score | None = None
     cves: Names = ()
     fix_effort: Amount = Field(1, description="The defender's effort to fix it on one host.")
@@ -217,6 +226,73 @@ class Operations(Record):
     )
 
 
+class Noise(Record):
+    """The chance that a perfect sensor reports one attempt of each kind."""
+
+    scan: Probability = 0.3
+    sweep: Probability = 0.5
+    service: Probability = 0.6
+    local: Probability = 0.5
+    entry: Probability = 0.25
+    login: Probability = 0.2
+
+
+class Users(Record):
+    """The chance of each event, on one host in one tick."""
+
+    false_alerts: Probability = 0.01
+    restarts: Probability = 0.002
+    installs: Probability = 0.001
+
+
+class JobTicks(Record):
+    """How long each job keeps one of the staff busy."""
+
+    analyse: Ticks = 2
+    evict: Ticks = 2
+    reimage: Ticks = 8
+    patch: Ticks = 6
+    isolate: Ticks = 1
+    reconnect: Ticks = 1
+    block: Ticks = 1
+    unblock: Ticks = 1
+    decoy: Ticks = 3
+    reset: Ticks = 3
+    shuffle: Ticks = 4
+
+
+class DamageRates(Record):
+    """Shares of a host's value or, where it says so, of the mean target's. All but `breach` are for one tick."""
+
+    breach: Amount = Field(default=0.25, description="Each time that a target is rooted.")
+    theft: Amount = Field(default=0.02, description="While a rooted target is connected.")
+    presence: Amount = Field(default=0.001, description="Of the mean target, for any foothold; twice that for root.")
+    downtime: Amount = Field(default=0.01, description="While a host is out of service.")
+    disruption: Amount = Field(default=0.002, description="Of the mean target, while any host is out of service.")
+    needs: Amount = Field(default=0.02, description="Of the mean target, if the servers of every need were out.")
+
+
+class Watch(Record):
+    """What Response assumes."""
+
+    ticks: Ticks = Field(default=200, description="In an episode.")
+    tick_minutes: Annotated[Amount, Field(ge=0.001, le=100_000)] = 15
+    staff: Annotated[Count, Field(le=MAX_STAFF)] | None = Field(
+        default=None, description="By default one for 20 hosts, and at least 2."
+    )
+    decoys: Annotated[int, Field(ge=0, le=MAX_HOSTS), BeforeValidator(whole)] | None = Field(
+        default=None, description="By default one for 10 hosts, and at least 2."
+    )
+    service_floor: Probability = Field(default=0, description="No job may take availability below this.")
+    sensor: Probability = Field(default=0.9, description="Multiplies the noise of each attempt on a host.")
+    analysis: Probability = Field(default=0.9, description="The chance that analysis finds an intruder who is there.")
+    deception: Probability = Field(default=0.6, description="The chance that a decoy catches an attack on its host.")
+    noise: Noise = Field(default_factory=Noise)
+    users: Users = Field(default_factory=Users)
+    job_ticks: JobTicks = Field(default_factory=JobTicks)
+    damage: DamageRates = Field(default_factory=DamageRates)
+
+
 class ScanCosts(Record):
     """What an attacker who does not know the network pays to look."""
 
@@ -277,6 +353,7 @@ class NetworkFile(Record):
     needs: dict[Name, Need] = {}
     links: tuple[Link, ...] = Field((), description="By default each zone has a gateway, and all gateways are joined.")
     dependencies: tuple[Dependency, ...] = ()
+    response: Watch = Field(default_factory=Watch)
     recovery: Operations = Field(default_factory=Operations)
     scan_costs: ScanCosts = Field(default_factory=ScanCosts)
     change_efforts: ChangeEfforts = Field(default_factory=ChangeEfforts)
@@ -302,6 +379,12 @@ class Network(NetworkFile):
     @property
     def targets(self) -> list[str]:
         return [name for name, host in self.hosts.items() if host.is_target]
+
+    @property
+    def cost_unit(self) -> float:
+        """A power of ten, so that one finding more or less seldom moves it."""
+        costs = [each.cost for each in self.weaknesses.values() if each.cost] or [_USUAL_COST]
+        return self.threat.unit or 10.0 ** round(math.log10(max(statistics.median(costs), 1e-30) / _USUAL_COST))
 
     def require_targets(self) -> None:
         if not self.targets:

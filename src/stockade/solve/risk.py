@@ -1,7 +1,6 @@
 """The measure of risk: each target's value, times the share of attackers who will pay for its cheapest plan."""
 
 import math
-import statistics
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,6 @@ from stockade.network.model import Network, Weakness
 
 USUAL_ATTACKERS = {"casual": (0.6, 30.0), "criminal": (0.3, 100.0), "determined": (0.1, 500.0)}
 UNKNOWN = "\nunknown "  # No name in a file can start like this.
-_USUAL_COST = 2.5  # of one attempt, in units
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,7 @@ class AttackerMix:
     def of(cls, network: Network) -> "AttackerMix":
         threat = network.threat
         kinds = {name: (each.share, each.effort) for name, each in threat.attackers.items()} or USUAL_ATTACKERS
-        costs = [each.cost for each in network.weaknesses.values() if each.cost] or [_USUAL_COST]
-        # A power of ten, so that one finding more or less seldom moves it.
-        unit = threat.unit or 10.0 ** round(math.log10(max(statistics.median(costs), 1e-30) / _USUAL_COST))
+        unit = network.cost_unit
         total = math.fsum(share for share, _ in kinds.values())
         return cls(
             unit,

@@ -80,10 +80,10 @@ def lower(networks: Sequence[Network], words: Vocabulary, first_trait: int, **se
             file=networks[0].file,
         )
     lowered = [_Lowering(network, words, settings).tables(first_trait) for network in networks]
-    return t.Tables(*map(_stack, zip(*lowered, strict=True)))
+    return t.Tables(*map(stack_padded, zip(*lowered, strict=True)))
 
 
-def _stack(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+def stack_padded(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     stacked = np.zeros((len(arrays), *map(max, zip(*(array.shape for array in arrays), strict=True))), arrays[0].dtype)
     for index, array in enumerate(arrays):
         stacked[(slice(index, index + 1), *map(slice, array.shape))] = array

@@ -89,11 +89,11 @@ def _show_changes(tables: Tables, state: State, io: Buffers, env: int) -> None:
                 prefetch(me.obs, me.queues[s.CHANGED, position + _AHEAD] * width, len(STATUS))
             host = np.uint64(me.queues[s.CHANGED, position])
             if me.hosts[host].legal or not me.hosts[host].facts & t.HIDDEN:
-                _show(net, me, host)
+                show(net, me, host)
 
 
 @rule
-def _show(net: Tables, me: Attacker, host: np.uint64) -> None:
+def show(net: Tables, me: Attacker, host: np.uint64) -> None:
     traits, attacks = net.rows.shape[1], len(net.moves) - t.SCANS
     row, known = me.obs[np.int64(host) * (traits + 2 * attacks) :], me.hosts[host]
     facts = known.facts

@@ -6,7 +6,7 @@ import numpy as np
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers
-from stockade.core.loops import fill, opaque, select, span
+from stockade.core.loops import fill, opaque, select, signed, span
 from stockade.core.streams import below, scramble, uniform
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as t
@@ -29,19 +29,24 @@ def reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
     fill(state.taken_at[env], -1.0)
     for agent in span(0, io.actions.shape[1]):
         me = select(attackers(state, io), (env, agent))
-        seat = me.seat
-        seat.spent = seat.progress = seat.clock = seat.move = 0
-        seat.waited, seat.host, seat.latest, seat.outcome = True, 0, 0, s.SUCCEEDED
-        fill(me.open, 0)
-        fill(me.held, 0)
-        forget_everything(net, me)
-        _gain(me, t.INTERNET, s.SITE_HELD)
-        _open_flows(net, me, t.INTERNET)
-        _discover(net, me, t.INTERNET, 0, 1)
-        for position in positions(net, net.info.contacts):
-            enqueue(me, s.CHANGED, net.lists[position])
+        start_outside(net, me)
         refresh_mask(net, me)
-        io.keys[env, agent] = seat.progress
+        io.keys[env, agent] = me.seat.progress
+
+
+@rule
+def start_outside(net: Tables, me: Attacker) -> None:
+    seat = me.seat
+    seat.spent = seat.progress = seat.clock = seat.move = 0
+    seat.waited, seat.host, seat.latest, seat.outcome = True, 0, 0, s.SUCCEEDED
+    fill(me.open, 0)
+    fill(me.held, 0)
+    forget_everything(net, me)
+    gain(me, t.INTERNET, s.SITE_HELD)
+    open_flows(net, me, t.INTERNET)
+    discover(net, me, t.INTERNET, 0, 1)
+    for position in positions(net, net.info.contacts):
+        enqueue(me, s.CHANGED, net.lists[position])
 
 
 @rule
@@ -66,19 +71,19 @@ def play(tables: Tables, state: State, io: Buffers, env: int, agent: int) -> Non
     if not seat.waited:
         host: Any = np.uint32(action // moves)
         move: Any = np.uint32(action % moves)
-        outcome, cost = _attempt(net, me, host, move, uniform(io.streams, env))
+        outcome, cost = attempt(net, me, host, move, uniform(io.streams, env))
         seat.host, seat.move, seat.outcome = host, move, outcome
         seat.spent += cost
         gains = (outcome == s.SUCCEEDED) & ((net.moves[move].gains & ~me.hosts[host].facts) != 0)
         teaches = ((outcome == s.BLOCKED) | (outcome == s.ABSENT)) & me.mask[action]
         if gains | teaches:
             if teaches:
-                _remember_refusal(net, me, host, move, outcome)
+                remember_refusal(net, me, host, move, outcome)
             elif move == t.SWEEP:
-                discovery = _sweep(net, me, host)
+                discovery = sweep(net, me, host)
             elif move < t.SCANS:
                 learn(me, host, net.moves[move].gains, 0)
-            elif _take(net, me, host, net.moves[move].gains) and state.taken_at[env, host] < 0:
+            elif take(net, me, host, net.moves[move].gains) and state.taken_at[env, host] < 0:
                 state.taken_at[env, host], value = seat.spent, net.hosts[host].value
                 episode.targets_left -= net.hosts[host].is_target
             refresh_mask(net, me)
@@ -87,18 +92,21 @@ def play(tables: Tables, state: State, io: Buffers, env: int, agent: int) -> Non
 
 
 @rule
-def _attempt(net: Tables, me: Attacker, host: int, number: int, roll: float) -> tuple[int, float]:
+def attempt(net: Tables, me: Attacker, host: int, number: int, roll: float) -> tuple[int, float]:
     """How a move ends, and what it costs. As in NASim, the roll comes before the host's configuration."""
     move, facts = net.moves[number], me.hosts[host].facts
     if (move.kind == t.LOGIN) & (facts & t.HIDDEN == 0):
-        return _log_in(net, me, host, number, roll)
+        outcome, key = credential_for(net, me, host, number)
+        if outcome == s.SUCCEEDED and roll >= net.credentials[key].probability:
+            outcome = s.UNLUCKY
+        return outcome, move.cost if key < 0 else net.credentials[key].cost
     # Every test is made, and the first that fails decides: a branch here would be mispredicted half the time.
     remote = move.kind == t.REMOTE
     sure = net.info.sure_when_owned & remote & (facts & t.USER != 0)
     failures = (
         (facts & move.barred & t.HIDDEN != 0) << s.NOT_FOUND
         | (facts & move.barred & t.OUTSIDE != 0) << s.NO_FOOTHOLD
-        | (remote & ~_is_open(net, me, host, move.service)) << s.BLOCKED
+        | (remote & ~is_open(net, me, host, move.service)) << s.BLOCKED
         | ((roll >= move.probability) & ~sure) << s.UNLUCKY
         | (net.clues[host, number] & t.APPLIES == 0) << s.ABSENT
     )
@@ -106,7 +114,7 @@ def _attempt(net: Tables, me: Attacker, host: int, number: int, roll: float) -> 
 
 
 @rule
-def _remember_refusal(net: Tables, me: Attacker, host: int, move: int, outcome: int) -> None:
+def remember_refusal(net: Tables, me: Attacker, host: int, move: int, outcome: int) -> None:
     if outcome == s.ABSENT and (net.info.tells_blocked or me.hosts[host].facts & t.USER):
         mark(me, host, move, s.RULED_OUT)
         return
@@ -118,32 +126,32 @@ def _remember_refusal(net: Tables, me: Attacker, host: int, move: int, outcome: 
 
 
 @rule
-def _sweep(net: Tables, me: Attacker, host: int) -> float:
+def sweep(net: Tables, me: Attacker, host: int) -> float:
     site, known = net.hosts[host].site, me.hosts[host]
-    _gain(me, site, s.SITE_SWEPT)
+    gain(me, site, s.SITE_SWEPT)
     for position in positions(net, net.places[net.hosts[host].zone].members):
         peer = net.lists[position]
         if me.hosts[peer].facts & t.USER and net.hosts[peer].site == site:
             learn(me, peer, t.SWEPT, 0)
-    return _discover(net, me, site, known.zone, known.depth + 1)
+    return discover(net, me, site, known.zone, known.depth + 1)
 
 
 @rule
-def _log_in(net: Tables, me: Attacker, host: int, move: int, roll: float) -> tuple[int, float]:
-    """Use the cheapest stolen credential of this level that the firewalls let through."""
-    outcome, cost = s.NO_KEY, net.moves[move].cost
+def credential_for(net: Tables, me: Attacker, host: int, move: int) -> tuple[int, int]:
+    """Whether a login can be tried, and with which: the cheapest stolen one that the firewalls let through, or -1."""
+    outcome, chosen = s.NO_KEY, -1
     for position in positions(net, net.hosts[host].opened_by):
-        credential = net.credentials[net.lists[position]]
-        if me.held[net.lists[position]] & s.KEY_HELD and credential.grants == net.moves[move].gains:
-            if _is_open(net, me, host, credential.service):
-                return s.SUCCEEDED if roll < credential.probability else s.UNLUCKY, credential.cost
+        key = signed(net.lists[position])
+        if me.held[key] & s.KEY_HELD and net.credentials[key].grants == net.moves[move].gains:
+            if is_open(net, me, host, net.credentials[key].service):
+                return s.SUCCEEDED, key
             if outcome == s.NO_KEY:
-                outcome, cost = s.BLOCKED, credential.cost
-    return outcome, cost
+                outcome, chosen = s.BLOCKED, key
+    return outcome, chosen
 
 
 @rule
-def _take(net: Tables, me: Attacker, host: int, level: int) -> bool:
+def take(net: Tables, me: Attacker, host: int, level: int) -> bool:
     """Gain access to a host, and return whether that is root for the first time."""
     truth, facts = net.hosts[host], me.hosts[host].facts
     me.seat.latest = 2 * np.int64(host) + (1 if level == t.USER else 2)
@@ -152,14 +160,14 @@ def _take(net: Tables, me: Attacker, host: int, level: int) -> bool:
     swept = t.SWEPT if me.held[truth.site] & s.SITE_SWEPT else 0
     learn(me, host, t.USER | level | t.KNOWS_SERVICES | t.KNOWS_OS | swept, t.OUTSIDE)
     if facts & t.OUTSIDE:
-        _open_flows(net, me, truth.source)
-        reconsider_refusals(me, _gain(me, truth.site, s.SITE_HELD))
+        open_flows(net, me, truth.source)
+        reconsider_refusals(me, gain(me, truth.site, s.SITE_HELD))
     if level == t.USER:
         return False
     if truth.is_target:
         _note_progress(me, host, TARGET_TAKEN)
     for position in positions(net, truth.stores):
-        if _gain(me, net.lists[position], s.KEY_HELD):
+        if gain(me, net.lists[position], s.KEY_HELD):
             credential = net.credentials[net.lists[position]]
             as_root = credential.grants == t.ROOT
             for opened in positions(net, credential.opens):
@@ -169,7 +177,7 @@ def _take(net: Tables, me: Attacker, host: int, level: int) -> bool:
 
 
 @rule
-def _discover(net: Tables, me: Attacker, site: int, found_from: int, depth: int) -> float:
+def discover(net: Tables, me: Attacker, site: int, found_from: int, depth: int) -> float:
     """Find the hosts of every zone that a site sees, and return what they are worth. Firewalls do not stop this."""
     worth = 0.0
     for seen in positions(net, net.places[site].sees):
@@ -197,7 +205,7 @@ def _locate(me: Attacker, host: int, zone: int, found_from: int, depth: int) -> 
 
 
 @rule
-def _open_flows(net: Tables, me: Attacker, source: int) -> None:
+def open_flows(net: Tables, me: Attacker, source: int) -> None:
     if not me.held[source] & s.SOURCE_HELD:
         me.held[source] |= s.SOURCE_HELD
         start = net.places[source].flows
@@ -206,13 +214,13 @@ def _open_flows(net: Tables, me: Attacker, source: int) -> None:
 
 
 @rule
-def _is_open(net: Tables, me: Attacker, host: int, service: int) -> bool:
+def is_open(net: Tables, me: Attacker, host: int, service: int) -> bool:
     word = me.open[np.uint64(net.hosts[host].destination * net.info.service_words + (service >> 5))]
     return (word >> (service & 31)) & 1 != 0
 
 
 @rule
-def _gain(me: Attacker, index: int, bit: int) -> bool:
+def gain(me: Attacker, index: int, bit: int) -> bool:
     """Record a site or a credential, and return whether it is new."""
     if me.held[index] & bit:
         return False

@@ -1,16 +1,15 @@
 """The intrusion simulator set up for a pool of networks, as Stockade plays it and as NASim does."""
 
 import functools
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from stockade.core.batch import NO_STEP_LIMIT, Batch, Simulation
+from stockade.core.batch import NO_STEP_LIMIT, Batch, Simulation, fingerprint
 from stockade.core.driver import Autoreset, Rules
-from stockade.core.errors import InputError, quote, suggest, whole_number
+from stockade.core.errors import InputError, one_of, whole_number
 from stockade.network.changes import Change, apply_all
 from stockade.network.load import Source, as_network, load_pool
 from stockade.network.model import Host, Network, Zone
@@ -35,10 +34,7 @@ class Intrusion(Simulation):
     def action(self, host: str, move: str, network: int = 0) -> int:
         """The number of an action, from the names of its host and move."""
         hosts, moves = list(self.networks[network].hosts), self.words.moves
-        for kind, name, names in (("host", host, hosts), ("move", move, moves)):
-            if name not in names:
-                raise InputError(f"There is no {kind} named {quote(name)}. {suggest(name, names)}")
-        return hosts.index(host) * len(moves) + moves.index(move)
+        return one_of("host", host, hosts) * len(moves) + one_of("move", move, moves)
 
 
 def attack_simulation(
@@ -169,11 +165,6 @@ def _intrusion(
 ) -> Intrusion:
     for network in networks:
         network.require_targets()
-    digest = hashlib.sha256(f"{played.name} {attackers}".encode())
-    array: Any
-    for array in tables:
-        for field in [array[name] for name in array.dtype.names or ()] or [array]:  # not their padding
-            digest.update(np.ascontiguousarray(field).data)
     return Intrusion(
         rules=played,
         tables=tables,
@@ -182,7 +173,7 @@ def _intrusion(
         actions=words.hosts * len(words.moves),
         obs_shape=obs_shape,
         step_limit=whole_number("step_limit", step_limit, 1, NO_STEP_LIMIT),
-        fingerprint=digest.hexdigest(),
+        fingerprint=fingerprint(f"{played.name} {attackers}", tables),
         networks=networks,
         words=words,
     )

@@ -1,0 +1,136 @@
+"""Scripted attackers. They know the network as its file describes it, but not what the defenders have done."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stockade.core.compile import rule
+from stockade.core.errors import InputError, quote, suggest
+from stockade.core.loops import signed
+from stockade.core.streams import Streams, below, uniform
+from stockade.sims.contest import tables as t
+from stockade.sims.contest.footholds import origin_of
+from stockade.sims.contest.state import IDLE, Truth
+from stockade.sims.contest.tables import Ground
+from stockade.sims.intrusion import rules
+from stockade.sims.intrusion import state as s
+from stockade.sims.intrusion import tables as i
+from stockade.sims.intrusion.state import Attacker
+from stockade.sims.intrusion.tables import Tables
+
+
+def tactics(**weights: float) -> NDArray[np.void]:
+    chosen = np.zeros(1, t.TACTICS)
+    for name, weight in ({"share": 1.0} | weights).items():
+        chosen[name] = weight
+    return chosen
+
+
+SCRIPTS = {
+    "direct": tactics(haste=1, onward=1, greed=5, spare=30, dig=2, shy=1, whim=2, stick=0.9),
+    "wandering": tactics(haste=0.3, onward=0.3, greed=5, spare=5, whim=20, stick=0.6, scan=0.5),
+    "stealthy": tactics(
+        haste=0.3,
+        onward=0.3,
+        hush=6,
+        greed=5,
+        spare=30,
+        dig=2,
+        shy=4,
+        whim=3,
+        stick=0.5,
+        pause=0.2,
+        forge=0.15,
+        lie_low=6,
+    ),
+}
+
+
+def repertoire_named(names: Any) -> NDArray[np.void]:
+    """Each of the named scripts, equally often. `scripted` stands for all three."""
+    names = [str(name).lower() for name in (names if isinstance(names, list | tuple) else [names])]
+    for name in names or [""]:
+        if name not in (known := [*SCRIPTS, "scripted"]):
+            raise InputError(f"There is no scripted attacker {quote(name)}. {suggest(name, known)}")
+    chosen = np.concatenate([SCRIPTS[each] for name in names for each in (SCRIPTS if name == "scripted" else [name])])
+    chosen["share"] = 1 / len(chosen)
+    return chosen
+
+
+@rule
+def choose(
+    net: Tables, ground: Ground, truth: Truth, me: Attacker, attacker: int, style: Any, dice: Streams, env: int
+) -> int:
+    """The action of an attacker that is free."""
+    moves, seat, raider, roll = len(net.moves), me.seat, truth.raiders[attacker], uniform(dice, env)
+    if roll < style.pause or seat.clock < raider.lost_at + style.lie_low:
+        return IDLE
+    if roll < style.pause + style.forge and raider.footholds:
+        host = below(dice, env, ground.terms.hosts)
+        if not me.hosts[host].facts & (i.HIDDEN | i.USER):
+            return len(me.hosts) * moves + host
+    if (
+        not seat.waited
+        and seat.outcome == s.UNLUCKY
+        and raider.lost_at < seat.clock - 8
+        and uniform(dice, env) < style.stick
+    ):
+        return signed(seat.host) * moves + signed(seat.move)
+    best, least, prelude = t.NOBODY, np.inf, t.NOBODY
+    for number in range(ground.terms.ways):
+        way = ground.ways[number]
+        if not _is_workable(net, ground, me, attacker, way):
+            continue
+        price = _price(net, ground, truth, me, attacker, style, way) + style.taste[number % t.TASTES]
+        if price < least and (price := price + style.whim * uniform(dice, env)) < least:
+            lookout = t.NOBODY
+            if way.kind != i.ENTRY and me.hosts[way.host].facts & i.HIDDEN:
+                lookout = origin_of(net, truth, attacker, signed(way.host), signed(way.service), False)[1]
+                if lookout == t.NOBODY or me.hosts[lookout].facts & i.SWEPT:
+                    continue
+            best, least, prelude = number, price, lookout
+    if best == t.NOBODY:
+        raider.price = np.inf
+        return IDLE
+    way = ground.ways[best]
+    raider.price = way.time + ground.goals[attacker, way.host].time[int(way.root)]
+    if prelude != t.NOBODY:
+        return prelude * moves + i.SWEEP
+    scans = way.kind == i.REMOTE and not me.hosts[way.host].facts & i.KNOWS_SERVICES and uniform(dice, env) < style.scan
+    return signed(way.host) * moves + (i.SCAN_SERVICES if scans else signed(way.move))
+
+
+@rule
+def _is_workable(net: Tables, ground: Ground, me: Attacker, attacker: int, way: Any) -> bool:
+    facts = me.hosts[way.host].facts
+    if way.kind == i.LOCAL:
+        if not facts & i.USER:
+            return False
+    elif way.kind != i.ENTRY and not rules.is_open(net, me, way.host, way.service):
+        return False
+    return (
+        not facts & (i.ROOT if way.root else i.USER)
+        and (way.key == t.NOBODY or me.held[way.key] & s.KEY_HELD != 0)
+        and not me.marks[way.host, way.move] & (s.RULED_OUT | s.REFUSED)
+        and ground.tools[attacker, way.move]
+    )
+
+
+@rule
+def _price(net: Tables, ground: Ground, truth: Truth, me: Attacker, attacker: int, style: Any, way: Any) -> float:
+    goal, level, host = ground.goals[attacker, way.host], int(way.root), net.hosts[way.host]
+    escalates = not way.root and goal.time[1] < goal.time[0]
+    useful = goal.wanted or not me.held[host.source] & s.SOURCE_HELD
+    if not useful and (way.root or escalates):
+        for position in i.positions(net, host.stores):
+            useful |= not me.held[net.lists[position]] & s.KEY_HELD
+    return (
+        style.haste * way.time
+        + style.onward * goal.time[level]
+        + style.hush * (way.noise + goal.noise[level])
+        - style.greed * goal.wanted * ground.posts[way.host].value / ground.terms.unit
+        + style.spare * (not useful)
+        - style.dig * way.root
+        + style.shy * truth.grips[attacker, way.host].burnt
+    )
