@@ -46,7 +46,7 @@ class Step(NamedTuple):
 
 def for_all(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The environments in which a flag of a `Step` holds for every agent."""
-    return flags if flags.ndim == 1 else flags.all(axis=1)
+    return flags if flags.ndim == 1 else np.asarray(flags.all(axis=1))
 
 
 class Environments(Protocol):

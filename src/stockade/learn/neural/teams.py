@@ -85,23 +85,31 @@ class ValuedTeam(Team):
 
 
 class JudgedTeam(Team):
-    """MADDPG (Lowe et al., 2017). Each agent's critic sees every agent's action."""
+    """MADDPG (Lowe et al., 2017). Each agent's critic sees every agent's action.
+
+    It has an output for each of the agent's own discrete actions. The paper feeds them in, but the slope at a one-hot
+    input need not point to a better action, and actors then stick.
+    """
 
     critic: Stack
+    continuous: bool = eqx.field(static=True)
 
     def __init__(self, spaces: Spaces, settings: TeamSettings, chance: np.random.Generator) -> None:
         super().__init__(spaces, settings, chance)
         own = math.prod(spaces.obs_shape[:-1]) * (spaces.obs_shape[-1] + settings.memory)
-        inputs = own + (spaces.hidden or spaces.agents * spaces.features) + (1 + spaces.agents) * spaces.actions
-        self.critic = self._for_each(spaces, lambda: Stack([inputs, *[settings.width] * settings.depth, 1], chance))
+        inputs = own + (spaces.hidden or spaces.agents * spaces.features) + spaces.agents * spaces.actions
+        inputs, outputs = (inputs + spaces.actions, 1) if spaces.continuous else (inputs, spaces.actions)
+        sizes, self.continuous = [inputs, *[settings.width] * settings.depth, outputs], spaces.continuous
+        self.critic = self._for_each(spaces, lambda: Stack(sizes, chance))
 
     def judge(self, x: Array, action: Array, obs: Array, played: Array) -> Array:
         """Each agent's value if it takes its `action` while the others take those `played`."""
         agents, size = played.shape[2:]
         others = _to_all(played) * np.repeat(1 - np.eye(agents, dtype=np.float32), size, 1)
         central = self._central(obs) if obs.shape[-1] > math.prod(self.obs_shape) else _to_all(obs)
-        inputs = jnp.concatenate([x.reshape(*action.shape[:3], -1), central, action, others], -1)
-        return self._each(Stack.__call__, self.critic, inputs)[..., 0]
+        inputs = [x.reshape(*action.shape[:3], -1), central, others, *[action] * self.continuous]
+        values = self._each(Stack.__call__, self.critic, jnp.concatenate(inputs, -1))
+        return values[..., 0] if self.continuous else (values * action).sum(-1)
 
 
 class SummedTeam(Team):
