@@ -1,4 +1,4 @@
-"""The one place that talks to Numba's compiler and its cache."""
+"""With `linking`, the one place that talks to Numba's compiler and its cache."""
 
 import functools
 import hashlib
@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numba
 from numba.extending import register_jitable
+
+from stockade.core.linking import RuleCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,12 +22,12 @@ _COMPILED = ("core/*.py", "sims/**/*.py", "solve/**/*.py", "learn/tabular.py")
 
 def rule(function: Function) -> Function:
     """Mark scalar code that kernels inline. It cannot allocate, and its indices are not checked."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, pipeline_class=RuleCompiler, **_OPTIONS)(function)
 
 
 def subroutine(function: Function) -> Function:
     """A rule that is not forced inline, for one that is large and called from many places."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(pipeline_class=RuleCompiler, **_OPTIONS)(function)
 
 
 def kernel(function: Function, name: str | None = None) -> Function:
