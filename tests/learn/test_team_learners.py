@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from stockade.core.protocols import Spaces
-from stockade.experiments.episodes import play_once
-from stockade.experiments.learners import _Blank, make_actor, make_learner, neural_learner, rounds
+from stockade.experiments.episodes import RandomActor, play_once
+from stockade.experiments.learners import _Blank, import_jax, make_actor, make_learner, neural_learner, rounds
 from stockade.experiments.policy import StoredPolicy, TeamPolicy
 from stockade.experiments.tasks import open_task
 from stockade.learn.settings import ALGORITHMS, ReplaySettings, make_settings
@@ -16,6 +16,17 @@ from tests.probes import Duopoly, Recital, Relay, TwoStep
 SEED = 0
 SMALL = {"horizon": 4000, "width": 32, "depth": 1, "rollout": 8, "rate": 0.01}
 REPLAY = {"horizon": 2500, "warm_up": 500, "updates": 48, "batch": 64, "n_step": 1, "target_rate": 0.05}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_compiling():
+    """These networks take longer to optimise than to train."""
+    import_jax()
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def train(game, algo, **chosen):
@@ -75,6 +86,12 @@ def test_each_agent_recalls_its_own_cue(algo, shared):
         policy.act(one, agent="one")
         policy.act(two, agent="two")
         assert policy.act({"one": 2, "two": 2}) == {"one": one, "two": two}
+
+
+def test_mappo_learns_to_reach_a_landmark():
+    policy, _ = train("mpe2.simple_v3", "mappo", horizon=8000, discount=0.9)
+    learned, random = (policy.against(open_task("mpe2.simple_v3", {}), 32, 1) for _ in range(2))
+    assert play_once(*learned).mean() > 0.5 * play_once(random[0], RandomActor(0, continuous=False)).mean()
 
 
 def test_shared_weights_carry_over_to_other_numbers_of_agents_and_rows():

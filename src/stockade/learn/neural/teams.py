@@ -130,16 +130,18 @@ class MixedTeam(Team):
     def __init__(self, spaces: Spaces, settings: QMIXSettings, chance: np.random.Generator) -> None:
         super().__init__(spaces, settings, chance)
         state, width = spaces.agents * (spaces.hidden or spaces.features), settings.mixer_width
-        self.inner, self.outer = Dense(state, spaces.agents * width, chance), Dense(state, width, chance)
+        # Weights that start alike in all states start it near VDN.
+        self.inner, self.outer = Dense(state, spaces.agents * width, chance, 0.1), Dense(state, width, chance, 0.1)
         self.inner_bias, self.outer_bias = Dense(state, width, chance), Stack([state, settings.width, 1], chance)
 
     def mix(self, values: Array, obs: Array) -> Array:
         own = math.prod(self.obs_shape)
         state = (obs[..., own:] if obs.shape[-1] > own else obs).reshape(*values.shape[:2], -1)
-        # Softplus, in place of the paper's absolute value, so that a state of zeros does not cut the agents off.
-        inner = jax.nn.softplus(self.inner(state)).reshape(*values.shape, -1)
-        layer = jax.nn.elu((values[..., None] * inner).sum(-2) + self.inner_bias(state))
-        return (layer * jax.nn.softplus(self.outer(state))).mean(-1, keepdims=True) + self.outer_bias(state)
+        # The weights are shares, not the paper's absolute values, which grow with rare states until values diverge.
+        inner = values.shape[-1] * jax.nn.softmax(self.inner(state).reshape(*values.shape, -1), -2)
+        # The paper's ELU goes flat where returns are far below 0, and the agents then learn nothing.
+        layer = jax.nn.leaky_relu((values[..., None] * inner).sum(-2) + self.inner_bias(state), 0.3)
+        return (layer * jax.nn.softmax(self.outer(state))).sum(-1, keepdims=True) + self.outer_bias(state)
 
 
 def new_team(spaces: Spaces, settings: TeamSettings, chance: np.random.Generator) -> Team:
