@@ -1,7 +1,7 @@
 """An environment of several agents, in the form that learners and scoring need."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from stockade.adapters.hosted_team import HostedTeams, TeamTranslator, as_parallel, describe_team
@@ -18,6 +18,10 @@ class TeamTask(Task):
 
     def __init__(self, make: Callable[[], Any], example: Any) -> None:
         self.make, self.description = lambda: as_parallel(make()), describe_team(as_parallel(example))
+
+    def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        # At 0.99, one seed in three collapsed late on simple_spread, whose short episodes are only ever truncated.
+        return {"discount": 0.95} if algo in ("ippo", "mappo") else {}
 
     def interface(self, settings: Settings) -> Interface:
         refuse_attack_settings(settings)
