@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from stockade.assessment import assess as assess
     from stockade.assessment import design as design
     from stockade.assessment import recovery as recovery
+    from stockade.assessment import response as response
     from stockade.core.errors import InputError as InputError
+    from stockade.environments import aec_env as aec_env
+    from stockade.environments import parallel_env as parallel_env
     from stockade.experiments.evaluation import evaluate as evaluate
     from stockade.experiments.policy import load_policy as load_policy
     from stockade.learning import sweep as sweep
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
     from stockade.network.generate import generate_network as generate_network
     from stockade.network.load import load_network as load_network
     from stockade.network.nasim.generator import generate_scenario as generate_scenario
+    from stockade.pdrr.advice.advisor import Advisor as Advisor
     from stockade.pdrr.pentest import pentest as pentest
+    from stockade.sims.contest.simulations import contest_batch as contest_batch
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
     from stockade.studies import relearn as relearn
@@ -29,10 +34,13 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that importing the package loads no compiler.
 _EXPORTS = {
+    "Advisor": "pdrr.advice.advisor",
     "InputError": "core.errors",
+    "aec_env": "environments",
     "apply_changes": "network.change_file",
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
+    "contest_batch": "sims.contest.simulations",
     "design": "assessment",
     "evaluate": "experiments.evaluation",
     "generate_network": "network.generate",
@@ -41,10 +49,12 @@ _EXPORTS = {
     "load_network": "network.load",
     "load_policy": "experiments.policy",
     "nasim_batch": "sims.intrusion.simulations",
+    "parallel_env": "environments",
     "pentest": "pdrr.pentest",
     "recovery": "assessment",
     "relearn": "studies",
     "reproduce_paper": "studies",
+    "response": "assessment",
     "sweep": "learning",
     "train": "learning",
 }
@@ -61,11 +71,16 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-for _name, _module in (("NASim", "nasim_env"), ("Attack", "attack_env"), ("Recovery", "recovery_env")):
+for _name, _maker in (
+    ("NASim", "NASimEnv"),
+    ("Attack", "AttackEnv"),
+    ("Defence", "defence_env"),
+    ("Recovery", "RecoveryEnv"),
+):
     gymnasium.register(
         f"stockade/{_name}-v0",
-        entry_point=f"stockade.adapters.{_module}:{_name}Env",
-        vector_entry_point=f"stockade.adapters.{_module}:{_name}VectorEnv",
+        entry_point=f"stockade.adapters.{_name.lower()}_env:{_maker}",
+        vector_entry_point=f"stockade.adapters.{_name.lower()}_env:{_name}VectorEnv",
         # The environments check order and actions themselves, and these wrappers would cost more than a step.
         order_enforce=False,
         disable_env_checker=True,

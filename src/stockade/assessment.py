@@ -5,12 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from stockade.core.documents import to_json
-from stockade.core.errors import InputError, amount, whole_number
+from stockade.core.errors import InputError, amount, one_of, whole_number
 from stockade.core.files import read_start, write_atomically
 from stockade.core.outputs import Folder, OutputFolder
 from stockade.core.progress import Progress, silent
+from stockade.experiments.contest_policy import stored_mixture
+from stockade.experiments.populations import METHODS
+from stockade.experiments.runs import POLICY
 from stockade.network.assets import Assets
-from stockade.network.change_file import apply_changes, changes_text
+from stockade.network.change_file import changes_text
 from stockade.network.incident import IncidentSource, load_incident
 from stockade.network.load import Source, load_network
 from stockade.network.model import MAX_STAFF, Network
@@ -20,6 +23,7 @@ from stockade.pdrr.design import DEFAULT_BUDGET, Design, find_plan
 from stockade.pdrr.effort import effort_named
 from stockade.pdrr.incident_plan import plan_incident
 from stockade.pdrr.recovery import Recovery, checked_extras, compare_policies, valued
+from stockade.pdrr.response import Response, respond
 from stockade.report.design_words import risk_chart, work_list_csv
 from stockade.report.recovery_words import plan_csv
 from stockade.sims.recovery.simulations import Estate
@@ -44,12 +48,11 @@ def assess(
     network, folder = _open(network, out, budget, effort, seed)
     if folder:
         _claim(folder.folder)
-    assessment = run_cycle(network, budget, effort, seed, progress)
+    assessment, hardened = run_cycle(network, budget, effort, seed, progress)
     if folder:
         from stockade.report.page import render_page
 
         progress("Writing the report", 0, 1)
-        hardened = _hardened(network, assessment.design)
         page = render_page(network, hardened, assessment)
         write_atomically(folder.folder / "report.json", to_json(assessment))
         write_atomically(folder.folder / "report.html", page)
@@ -70,8 +73,32 @@ def design(
     network, folder = _open(network, out, budget, effort, seed)
     plan = find_plan(network, budget, effort_named(effort), seed, progress)
     if folder:
-        folder.write(_plan_files(_hardened(network, plan), plan))
+        folder.write(_plan_files(plan.applied_to(network), plan))
     return plan
+
+
+def response(
+    network: Source,
+    out: Folder = None,
+    *,
+    budget: float = DEFAULT_BUDGET,
+    method: str = "psro",
+    effort: str = "standard",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Response:
+    """Compare defenders, before and after the plan for a `budget`. With `out`, write the page and the policy there."""
+    self_play, work = bool(one_of("method", str(method).lower(), METHODS)), effort_named(effort)
+    network, folder = _open(network, out, budget, effort, seed, ("response.html", POLICY))
+    plan = find_plan(network, budget, replace(work, confirms=False, variations=1), seed, progress) if budget else None
+    hardened = plan.applied_to(network) if plan and plan.changes else None
+    result, learned = respond(network, hardened, work, seed, progress, self_play=self_play)
+    if folder:
+        from stockade.report.page import render_stage
+
+        policy = stored_mixture(learned, result.league.practice_steps if result.league else 0)
+        folder.write({"response.html": render_stage("response", result), POLICY: policy.as_bytes()})
+    return result
 
 
 def recovery(
@@ -103,23 +130,21 @@ def recovery(
             estate, replace(estate.usual, staff=staff or estate.staff), extras, work, seed, progress
         )
     if folder:
-        from stockade.report.page import render_recovery
+        from stockade.report.page import render_stage
 
         plan_file = {"plan.csv": plan_csv(result.incident)} if result.incident else {}
-        folder.write({"recovery.html": render_recovery(result)} | plan_file)
+        folder.write({"recovery.html": render_stage("recovery", result)} | plan_file)
     return result
 
 
-def _open(source: Source, out: Folder, budget: float, effort: str, seed: int) -> tuple[Network, OutputFolder | None]:
+def _open(
+    source: Source, out: Folder, budget: float, effort: str, seed: int, files: Sequence[str] = _PLAN_FILES
+) -> tuple[Network, OutputFolder | None]:
     amount("The budget", budget)
     effort_named(effort)
     network = load_network(source, seed=seed)
     network.require_targets()
-    return network, None if out is None else OutputFolder(out, _PLAN_FILES, [network.file])
-
-
-def _hardened(network: Network, plan: Design) -> Network:
-    return apply_changes(network, [each.change for each in plan.changes])
+    return network, None if out is None else OutputFolder(out, files, [network.file])
 
 
 def _plan_files(hardened: Network, plan: Design) -> dict[str, str]:

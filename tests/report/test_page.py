@@ -47,10 +47,11 @@ def test_users_text_stays_text(report):
         text = text.replace(name, json.dumps(name + NASTY))
     page, _ = report(build(text.replace("cost: 2", f"cost: 2, source: {json.dumps(NASTY)}")), "standard")
     page.select_option("#plan", "0")
-    assert page.evaluate("[window.hit, document.scripts.length, document.images.length]") == [None, 1, 0]
+    assert page.evaluate("[window.hit, document.scripts.length, document.images.length]") == [None, 3, 0]
     assert "The cheapest to take is <script>:" in page.inner_text("#summary")
     assert "★ <script>" in page.text_content("svg.map")
     assert NASTY in page.text_content("#work-list") and NASTY in page.inner_text("#recovery")
+    assert NASTY in page.inner_text("#replay-zones")
     assert NASTY in page.inner_text("#targets") and NASTY in page.inner_text("#learned")
 
 
@@ -91,3 +92,17 @@ def test_the_map_is_readable_at_500_hosts(report, network):
     assert page.locator(".arrow.on").count() == sum(step.kind != "local" for step in path)
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_replay_follows_its_slider(report):
+    page, assessment = report("clinic")
+    response = assessment.response
+    assert figure(response.policies["learned"].damage_best_response) in page.inner_text("#response table")
+    page.select_option("#replay-defender", "Do nothing")
+    for tick in (0, 200):
+        page.fill("#replay-tick", str(tick))
+        held = {host for at, host, what in response.replays["none"].events if at <= tick and what == "root"}
+        assert page.locator("#replay-zones .root").count() == len(held)
+    assert held and f"Damage so far: {response.replays['none'].damage[-1]:,.4g}." in page.inner_text("#replay-status")
+    page.click("#replay-play")
+    page.locator("#replay-status", has_text="Tick 2,").wait_for()

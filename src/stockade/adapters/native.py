@@ -55,7 +55,7 @@ class NativeEnvironments:
     def _look(self, reward: NDArray[Any]) -> Step:
         io = self.batch.buffers
         ended, first = io.terminated | io.truncated, io.steps == 0
-        outcome = [io.terminated.copy(), ended, first, io.elapsed.astype(np.float32)]
+        outcome: list[Any] = [io.terminated.copy(), ended, first, io.elapsed.astype(np.float32)]
         if self.spaces.agents:
             outcome = [np.repeat(each[:, None], self.spaces.agents, 1) for each in outcome]
         obs, mask = self.lens.look(self.batch)

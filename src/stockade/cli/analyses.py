@@ -28,10 +28,12 @@ def assess(
         assessment = stockade.assess(network, out, budget=budget, effort=effort, seed=seed, progress=progress)
     if as_json:
         return say_json(assessment)
-    from stockade.report import design_words, recovery_words
+    from stockade.report import design_words, recovery_words, response_words
 
     _say_summary(assessment.pentest)
     say("\n".join(design_words.summary(assessment.design)))
+    if assessment.response:
+        say("\n".join(response_words.summary(assessment.response)))
     if assessment.recovery:
         say("\n".join(recovery_words.summary(assessment.recovery)))
     say(f"\nWrote {out / 'report.html'}, with report.json, the work list and the hardened network beside it.")

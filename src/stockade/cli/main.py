@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, hardening, learning, networks, papers, repairs
+from stockade.cli import analyses, defence, hardening, learning, networks, papers, repairs
 from stockade.cli.output import say
 from stockade.core.errors import InputError
 
@@ -16,7 +16,9 @@ for command in (
     analyses.assess,
     analyses.pentest,
     hardening.design,
+    defence.response,
     repairs.recovery,
+    defence.advise,
     hardening.change,
     hardening.relearn,
     networks.check,

@@ -27,10 +27,10 @@ class OutputFolder:
                 raise InputError("is an input, and would be replaced. Choose another folder.", file=str(path))
             self._require_own(path)
 
-    def write(self, files: Mapping[str, str]) -> None:
+    def write(self, files: Mapping[str, str | bytes]) -> None:
         for name in files:
             self._require_own(self.folder / name)
-        digests = [_digest(text.encode()) for text in files.values()]
+        digests = [_digest(text.encode() if isinstance(text, str) else text) for text in files.values()]
         write_atomically(self.folder / _LEDGER, b"\n".join(list(dict.fromkeys(digests + self._ledger()))[:_MOST_LINES]))
         for name, text in files.items():
             write_atomically(self.folder / name, text)

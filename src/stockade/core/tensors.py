@@ -15,9 +15,13 @@ from stockade.core.protocols import Arrays
 
 
 def save_tensors(path: Path, arrays: Arrays, header: dict[str, Any]) -> None:
+    write_atomically(path, tensor_bytes(arrays, header))
+
+
+def tensor_bytes(arrays: Arrays, header: dict[str, Any]) -> bytes:
     arrays, text = {name: np.asarray(array, order="C") for name, array in arrays.items()}, to_json(header)
     # One entry, because safetensors writes several in no fixed order.
-    write_atomically(path, safetensors.numpy.save(arrays, {"stockade": f"{_checksum(arrays, text)} {text}"}))
+    return safetensors.numpy.save(arrays, {"stockade": f"{_checksum(arrays, text)} {text}"})
 
 
 def load_tensors(path: Path) -> tuple[Arrays, dict[str, Any]]:

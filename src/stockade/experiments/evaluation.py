@@ -1,7 +1,7 @@
 """Scoring frozen policies on fresh episodes, beside random, scripted and optimal play."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +14,18 @@ from stockade.core.batch import Batch, usable_cores
 from stockade.core.errors import InputError, whole_number
 from stockade.core.progress import Progress, silent
 from stockade.core.streams import derive_seed
+from stockade.experiments.contest_policy import as_defender, defends
+from stockade.experiments.contest_task import ContestTask
+from stockade.experiments.defenders import Nobody
 from stockade.experiments.episodes import RandomActor, play_once
+from stockade.experiments.matches import Search, damage, play, tune_playbook
 from stockade.experiments.policy import StoredPolicy, find_policy
 from stockade.experiments.runs import POLICY, Run, is_run, open_run
+from stockade.experiments.sources import is_own
 from stockade.experiments.statistics import Estimate, bootstrap, interquartile_mean
 from stockade.experiments.tasks import EnvSource, IntrusionTask, Task, open_task
+from stockade.network.load import load_pool
+from stockade.sims.contest.simulations import Contest
 from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
 from stockade.solve.best_return import best_nasim_return, best_return, is_small
 
@@ -51,7 +58,7 @@ class Evaluation:
     episodes: int  # for each seed
     seeds: int
     held_out: bool  # whether the networks were drawn anew
-    policies: dict[str, Score]  # learned, random and, on attack environments, scripted
+    policies: dict[str, Score]  # learned; random and any scripted attacker, or for defenders none and playbook
     optimal: Optimum | None
 
 
@@ -76,6 +83,9 @@ def evaluate(
     task.adapt(policies[0].interface, policies[0].settings)
     episodes = whole_number("episodes", (500 if task.simulation else 100) if episodes is None else episodes, 2, 10**7)
     luck = derive_seed(whole_number("seed", seed, 0), "evaluation")
+    if isinstance(task, ContestTask):
+        results = _play_contests(task.simulation, policies, episodes, luck, progress)
+        return Evaluation(episodes, len(policies), held_out, {name: _score(each, luck) for name, each in results}, None)
     size = max(1, _BATCH_CELLS // task.simulation.actions) if task.simulation else 100
     batches = [(min(size, episodes - start), luck + start) for start in range(0, episodes, size)]
     learned = []
@@ -111,17 +121,40 @@ def _task(
     arguments = {**(run.env_args if run and (env == own or env is None or own is None) else {}), **changes}
     if (env := env or (run.env if run else None)) is None:
         raise InputError("Name the environment to play in, with --env or env=.")
-    if not (isinstance(env, str) and env.startswith("stockade/")) or "seed" in changes:
+    if not is_own(env) or "seed" in changes:
         return open_task(env, arguments), False
     briefing = getattr(policy.interface, "briefing", None)
-    if not (briefing and briefing.varied):
+    if not (briefing.varied if briefing else defends(policy.interface) and _draws_several(arguments)):
         return open_task(env, arguments), False
     fresh = {"seed": (arguments.get("seed") or 0) + HELD_OUT, "pool": changes.get("pool", MOST_HELD_OUT)}
     task = open_task(env, arguments | fresh)
-    if not isinstance(task, IntrusionTask) or not (changes or task.fits(policy.interface)):
+    if not (
+        isinstance(task, ContestTask) or (isinstance(task, IntrusionTask) and (changes or task.fits(policy.interface)))
+    ):
         return open_task(env, arguments), False  # The new draws have moves or columns that the policy lacks.
     sources = arguments.get("network", arguments.get("scenario"))
     return task, len(task.simulation.networks) == fresh["pool"] * (len(sources) if isinstance(sources, list) else 1) > 1
+
+
+def _draws_several(arguments: Mapping[str, Any]) -> bool:
+    pool = arguments.get("pool")
+    return pool > 1 if isinstance(pool, int) else len(load_pool(arguments.get("network", "clinic"))) > 1
+
+
+def _play_contests(
+    contest: Contest, policies: list[StoredPolicy], episodes: int, seed: int, progress: Progress
+) -> Iterator[tuple[str, list[_Played]]]:
+    """A return is minus the damage, and an episode is the mean of one against each script."""
+    scripts = contest.tables.repertoire
+    progress("Tuning the playbook", 0, 1)
+    playbook = tune_playbook(contest, scripts, Search(10, 24), derive_seed(seed, "playbook"))
+    learned = [as_defender(each, contest.defenders) for each in policies]
+    for name, defenders in (("learned", learned), ("none", [Nobody()]), ("playbook", [playbook])):
+        progress(f"Playing {name}", 0, 1)
+        yield (
+            name,
+            [_Played(-damage(play(contest, each, scripts, episodes, seed)).mean(axis=0), None) for each in defenders],
+        )
 
 
 def _play(task: Task, policy: StoredPolicy, size: int, seed: int, at_random: bool = False) -> _Played:

@@ -39,7 +39,9 @@ def learn_scorer(
 
     centre = np.log([*_START[_TUNED], 1e-3, 0.3])  # then the reserve, and its fall
     spread = np.array([*[1.2] * _TUNED.sum(), 1.5, 0.5])
-    return _scorers(evolve(risks, centre, spread, generations, np.random.default_rng(derive_seed(seed, "weights")))[None])
+    return _scorers(
+        evolve(risks, centre, spread, generations, np.random.default_rng(derive_seed(seed, "weights")))[None]
+    )
 
 
 def _scorers(logarithms: NDArray[np.float64]) -> NDArray[np.void]:

@@ -15,9 +15,10 @@ from stockade.adapters.hosted_team import TeamTranslator
 from stockade.adapters.intrusion_lens import IntrusionSenses, Viewpoint
 from stockade.adapters.spaces import Translator
 from stockade.core.errors import InputError, listing, one_of, whole_number
+from stockade.core.files import write_atomically
 from stockade.core.protocols import Actor, Arrays, Environments, Spaces
 from stockade.core.streams import derive_seed
-from stockade.core.tensors import load_tensors, save_tensors
+from stockade.core.tensors import load_tensors, tensor_bytes
 from stockade.experiments.learners import make_actor
 from stockade.experiments.runs import POLICY, is_run, open_run, require_version
 from stockade.experiments.tasks import Interface, Task, task_of
@@ -36,11 +37,11 @@ class StoredPolicy:
     weights: Arrays
 
     def save(self, path: Path) -> None:
-        save_tensors(
-            path,
-            self.weights,
-            {"version": POLICY_VERSION} | {key: value for key, value in vars(self).items() if key != "weights"},
-        )
+        write_atomically(path, self.as_bytes())
+
+    def as_bytes(self) -> bytes:
+        header = {"version": POLICY_VERSION} | {key: value for key, value in vars(self).items() if key != "weights"}
+        return tensor_bytes(self.weights, header)
 
     @classmethod
     def load(cls, path: Path) -> "StoredPolicy":
@@ -75,7 +76,8 @@ class Policy:
         self.reset()
         self._actor = stored.actor(self._senses.spaces, None)
 
-    def reset(self) -> None:
+    def reset(self, seed: int | None = None) -> None:
+        """A policy that draws its actions starts again from `seed`, if one is given."""
         self._first, self._episodes = np.ones(1, np.bool_), self._episodes + 1
         self._senses: IntrusionSenses | _PlainSenses
         if isinstance(self._interface, Viewpoint):
@@ -97,13 +99,14 @@ class TeamPolicy(Policy):
 
     def __init__(self, stored: StoredPolicy, env: Any = None, seed: int | None = 0) -> None:
         interface = stored.interface if env is None else task_of(env).adapt(stored.interface, stored.settings)
-        if not (isinstance(interface, dict) and "agents" in interface):
-            raise InputError("This policy is for one of Stockade's own simulators. Score it with `stockade evaluate`.")
+        assert isinstance(interface, dict)
         self.stored, self._team = stored, TeamTranslator(interface)
-        self._actor = stored.actor(self._team.spaces, None if seed is None else whole_number("seed", seed, 0))
-        self.reset()
+        self._actor = stored.actor(self._team.spaces, None)
+        self.reset(seed)
 
-    def reset(self) -> None:
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._actor = self.stored.actor(self._team.spaces, whole_number("seed", seed, 0))
         self._first = np.ones((1, self._team.spaces.agents), np.bool_)
 
     def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> Any:
@@ -148,6 +151,10 @@ def load_policy(source: str | os.PathLike[str], *, env: Any = None, seed: int | 
     IPPO and MAPPO draw their actions from `seed`, or with None play their likeliest.
     """
     stored = StoredPolicy.load(find_policy(source))
+    if isinstance(stored.interface, dict) and "contest" in stored.interface:
+        from stockade.experiments.contest_policy import defender_policy  # It builds on this module.
+
+        return defender_policy(stored, env, seed)
     return TeamPolicy(stored, env, seed) if isinstance(stored.settings, TeamSettings) else Policy(stored, env)
 
 

@@ -22,6 +22,17 @@ _REPLAY = {
 }
 
 
+def for_contest(algo: str, defenders: int) -> dict[str, Any]:
+    """A team's step is one for each member, so a larger team takes fewer."""
+    recipe = {"envs": max(16, 256 // defenders), "horizon": 12_000_000 // defenders, "rollout": 32, "rate": 3e-3}
+    if issubclass(settings_class(algo), PolicyGradientSettings):
+        # Without the barrier, patching dies out before the policy is good enough for it to pay.
+        exploration = {"entropy_start": 0.012, "entropy_end": 0.001, "barrier": 0.5}
+        return recipe | exploration | {"epochs": 1, "minibatches": 8, "trace_decay": 0.92}
+    scale = {"envs": max(8, 64 // defenders), "batch": max(32, 256 // defenders), "horizon": 2_000_000 // defenders}
+    return _REPLAY | scale | {"reward_scale": 3.0, "discount": 0.97, "exploration_start": 0.3}
+
+
 def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, Any]:
     kind, actions = settings_class(algo), briefing.hosts * len(briefing.moves)
     if kind is TabularSettings:

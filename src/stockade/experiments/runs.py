@@ -17,7 +17,7 @@ from stockade import __version__
 from stockade.core.documents import to_json
 from stockade.core.errors import InputError
 from stockade.core.files import make_folder, read_limited, write_atomically
-from stockade.experiments.sources import recorded
+from stockade.experiments.sources import is_own, recorded
 from stockade.learn.settings import Settings, make_settings
 from stockade.network.load import as_network, load_pool
 from stockade.network.model import Network
@@ -173,7 +173,7 @@ def portable(env: str | None, arguments: Mapping[str, Any]) -> tuple[dict[str, A
         copies[place := f"networks/{len(copies)}/{name}"] = content
         return place
 
-    own = (env or "").startswith("stockade/")
+    own = is_own(env)
     kept = {name: keep(value) if own and name in _NETWORK_ARGUMENTS else value for name, value in arguments.items()}
     try:
         return json.loads(json.dumps(kept, allow_nan=False, default=os.fspath)), copies

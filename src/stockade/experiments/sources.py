@@ -1,6 +1,7 @@
 """From what a user names or passes to an environment of Gymnasium or PettingZoo."""
 
 import copy
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -16,6 +17,7 @@ import gymnasium
 from stockade.core.errors import InputError, quote, suggest
 
 _PYTHON_NAME = re.compile(r"([^\W\d]\w*(?:\.\w+)*)(?::(\w+))?")
+CONTEST = "contest"
 _MAKERS = ("parallel_env", "env")  # as PettingZoo's modules call them
 
 
@@ -25,6 +27,11 @@ class TeamEnv(Protocol):
 
 Env = gymnasium.Env[Any, Any]
 EnvSource = str | gymnasium.envs.registration.EnvSpec | Env | TeamEnv | ModuleType | Callable[..., Env | TeamEnv]
+
+
+def is_own(name: object) -> bool:
+    """Whether this names one of Stockade's environments, whose `network` is a file or a built-in name."""
+    return isinstance(name, str) and (name == CONTEST or name.startswith("stockade/"))
 
 
 def is_team(env: object) -> bool:
@@ -76,12 +83,16 @@ def _remedy(name: str) -> str:
     if module in sys.modules and _PYTHON_NAME.fullmatch(name):
         return "Name a module that has `parallel_env` or `env`, MODULE:FUNCTION, or MODULE:ID for an id it registers."
     siblings = pkgutil.iter_modules(getattr(sys.modules.get(package), "__path__", []), f"{package}.")
-    return suggest(name, [each.name for each in siblings] or gymnasium.registry)
+    return suggest(name, [each.name for each in siblings] or [*gymnasium.registry, CONTEST])
 
 
 def _maker(source: Any) -> Callable[..., Any] | None:
     """The function that a source is or names, unless it is one for Gymnasium's registry."""
     function = None
+    if source == CONTEST:
+        from stockade.experiments.contests import contest_env  # It builds on this module.
+
+        return functools.partial(contest_env, side="defenders")
     if isinstance(source, str) and source not in gymnasium.registry and (parts := _PYTHON_NAME.fullmatch(source)):
         try:
             source, function = importlib.import_module(parts[1]), parts[2]

@@ -134,10 +134,17 @@ def task_of(env: Any) -> Task:
     """Only for reading spaces and names, so wrappers around an attack environment are looked through."""
     if is_team(env):
         return open_task(env, {})  # A copy, because describing a team resets it.
-    return _task(lambda: env, env.unwrapped if isinstance(env.unwrapped, IntrusionEnv) else env)
+    return _task(
+        lambda: env,
+        env.unwrapped if isinstance(env.unwrapped, IntrusionEnv) or hasattr(env.unwrapped, "native_defence") else env,
+    )
 
 
 def _task(make: Callable[[], Env], example: Env) -> Task:
+    if getattr(example, "native_defence", False):
+        from stockade.experiments.contest_task import ContestTask  # It builds on this module.
+
+        return ContestTask(example.simulation, team=is_team(example))  # type: ignore[attr-defined]
     if is_team(example):
         from stockade.experiments.team_tasks import TeamTask  # It builds on this module.
 

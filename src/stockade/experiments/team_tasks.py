@@ -12,7 +12,7 @@ from stockade.learn.settings import Settings
 
 
 class TeamTask(Task):
-    """Any PettingZoo environment. A native simulator of teams overrides every method, and sets `simulation`."""
+    """Any PettingZoo environment."""
 
     team = True
 

@@ -72,6 +72,7 @@ class PolicyGradientSettings(NeuralSettings):
     minibatches: Size = 4
     entropy_start: Amount = 0.01
     entropy_end: Amount = 0.0
+    barrier: Amount = 0.0  # a share of the entropy bonus, spent on keeping rare actions from dying out
     value_weight: Amount = 0.5
 
 

@@ -251,7 +251,7 @@ class JobTicks(Record):
     analyse: Ticks = 2
     evict: Ticks = 2
     reimage: Ticks = 8
-    patch: Ticks = 6
+    patch: Ticks = Field(default=8, description="For each unit of the weakness's `fix_effort`.")
     isolate: Ticks = 1
     reconnect: Ticks = 1
     block: Ticks = 1

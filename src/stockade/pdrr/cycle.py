@@ -12,6 +12,7 @@ from stockade.pdrr.design import Design, find_plan
 from stockade.pdrr.effort import effort_named
 from stockade.pdrr.pentest import Pentest, pentest
 from stockade.pdrr.recovery import Recovery, compare_policies, estate_of
+from stockade.pdrr.response import Response, respond
 
 REPORT_VERSION = 1
 
@@ -25,20 +26,28 @@ class Assessment:
     network: Summary
     pentest: Pentest
     design: Design
+    response: Response | None  # None where the network is too large to simulate
     recovery: Recovery | None  # None where nothing has a value, or a need has no links
     skipped: dict[str, str]  # the reason, by stage
 
 
-def run_cycle(network: Network, budget: float, effort: str, seed: int, progress: Progress) -> Assessment:
+def run_cycle(
+    network: Network, budget: float, effort: str, seed: int, progress: Progress
+) -> tuple[Assessment, Network]:
+    """Also returns the hardened network."""
     attack = pentest(network, effort=effort, seed=seed, progress=progress)
     plan = find_plan(network, budget, effort_named(effort), seed, progress)
-    recovery, skipped = None, {}
+    response, recovery, skipped, hardened = None, None, {}, plan.applied_to(network)
+    try:
+        response, _ = respond(network, hardened if plan.changes else None, effort_named(effort), seed, progress)
+    except InputError as error:
+        skipped["response"] = error.cause
     try:
         estate = estate_of(_without_blocked_needs(network))
         recovery = compare_policies(estate, estate.usual, (), effort_named(effort), seed, progress)
     except InputError as error:
         skipped["recovery"] = error.cause
-    return Assessment(__version__, REPORT_VERSION, review(network), attack, plan, recovery, skipped)
+    return Assessment(__version__, REPORT_VERSION, review(network), attack, plan, response, recovery, skipped), hardened
 
 
 def _without_blocked_needs(network: Network) -> Network:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stockade.core.progress import Progress
+from stockade.network.change_file import apply_changes
 from stockade.network.model import Network
 from stockade.pdrr.confirm import Confirmation, confirm
 from stockade.pdrr.effort import Effort
@@ -73,6 +74,9 @@ class Design:
     stability: Stability | None
     confirmation: dict[str, Confirmation]
     hardened: Survey
+
+    def applied_to(self, network: Network) -> Network:
+        return apply_changes(network, [each.change for each in self.changes])
 
 
 def find_plan(network: Network, budget: float, work: Effort, seed: int, progress: Progress) -> Design:

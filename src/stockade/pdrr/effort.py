@@ -30,6 +30,11 @@ class Effort:
     generations: int  # in learning the size-free one
     generation_events: int  # for each member of a generation
     rollout_work: int  # jobs scored, in planning for an incident
+    contests: int  # that each defender is scored on, against each attacker
+    contest_generations: int  # in training an attacker, or tuning the playbook
+    generation_contests: int  # for each member of a generation
+    league_rounds: int
+    league_steps: int  # of the defenders' practice in a round
 
 
 _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
@@ -52,6 +57,11 @@ _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
     "generations": (12, 20, 50),
     "generation_events": (5_000, 10_000, 40_000),
     "rollout_work": (30_000_000, 100_000_000, 2_000_000_000),
+    "contests": (100, 300, 1_000),
+    "contest_generations": (6, 10, 20),
+    "generation_contests": (9, 15, 30),
+    "league_rounds": (0, 1, 4),
+    "league_steps": (0, 1_000_000, 4_000_000),
     "confirms": (False, True, True),
     "variations": (10, 20, 50),
 }

@@ -108,6 +108,27 @@ def gantt_chart(bars: Sequence[Bar], x_label: str) -> str:
         return _drawn(figure)
 
 
+class Stack(NamedTuple):
+    label: str
+    parts: Sequence[float]
+    mark: float
+
+
+def stacked_chart(bars: Sequence[Stack], parts: Sequence[str], mark: str, x_label: str) -> str:
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((8, 1 + 0.36 * len(bars)), layout="constrained")
+        axes, rows = figure.subplots(), range(len(bars))
+        for number, (part, hatch) in enumerate(zip(parts, ("", "xxx", "///"), strict=False)):
+            widths, starts = [bar.parts[number] for bar in bars], [sum(bar.parts[:number]) for bar in bars]
+            axes.barh(rows, widths, 0.7, starts, label=part, color=_LOOKS[number][0], hatch=hatch, edgecolor="white")
+        axes.plot([bar.mark for bar in bars], rows, "D", color="#1c2430", label=mark, clip_on=False)
+        axes.set_yticks(rows, [bar.label for bar in bars])
+        axes.set(xlabel=x_label, ylim=(len(bars) - 0.4, -0.6), xlim=(0, None), axisbelow=True)
+        axes.grid(axis="x", color="#e4e7eb")
+        figure.legend(loc="outside right center", frameon=False)
+        return _drawn(figure)
+
+
 def _drawn(figure: Figure) -> str:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with fonts of its own.

@@ -13,7 +13,8 @@ from stockade.pdrr.blind import Blind
 from stockade.pdrr.cycle import Assessment
 from stockade.pdrr.pentest import Survey
 from stockade.pdrr.recovery import Recovery
-from stockade.report import design_words, recovery_words, words, zone_map
+from stockade.pdrr.response import Response
+from stockade.report import design_words, recovery_words, response_words, words, zone_map
 from stockade.report.charts import Line, line_chart
 
 MOST_TARGETS = 1_000  # The rest are in report.json.
@@ -32,6 +33,7 @@ def render_page(network: Network, hardened: Network, assessment: Assessment) -> 
             summary=assessment.network,
             pentest=pentest,
             design=design,
+            response=assessment.response,
             recovery=assessment.recovery,
             skipped=assessment.skipped,
             map=zone_map.ZoneMap(network, before),
@@ -46,8 +48,9 @@ def render_page(network: Network, hardened: Network, assessment: Assessment) -> 
     )
 
 
-def render_recovery(recovery: Recovery) -> str:
-    return _templates().get_template("recovery_page.html").render(release=__version__, recovery=recovery)
+def render_stage(stage: str, result: Recovery | Response) -> str:
+    page = _templates().get_template("stage_page.html")
+    return page.render({stage: result}, release=__version__, stage=stage, result=result)
 
 
 def _effort_marks(blind: Blind) -> list[int]:
@@ -75,6 +78,7 @@ def _templates() -> jinja2.Environment:
         "words": words,
         "design_words": design_words,
         "recovery_words": recovery_words,
+        "response_words": response_words,
         "sizes": zone_map,
     }
     return environment

@@ -7,7 +7,7 @@ from stockade.core.errors import listing
 from stockade.experiments.statistics import Estimate
 from stockade.pdrr.incident_plan import IncidentPlan, Job
 from stockade.pdrr.recovery import Recovery
-from stockade.report.words import Table, count, figure, percent
+from stockade.report.words import Table, count, figure, interval, percent, saving
 
 POLICIES = {
     "none": "Do nothing",
@@ -31,12 +31,6 @@ def summary(result: Recovery) -> Iterator[str]:
         f"Over {figure(operation.hours)} hours with a staff of {operation.staff:,}, the recommended policy "
         f"({POLICIES[result.recommended].lower()}) has {usual} than highest value first, and {random} than random."
     )
-
-
-def saving(theirs: float, ours: float) -> str:
-    if ours == theirs or not theirs:
-        return "no less risk"
-    return f"{percent(abs(1 - ours / theirs))} {'less' if ours < theirs else 'more'} risk"
 
 
 def assumptions(result: Recovery) -> str:
@@ -77,10 +71,6 @@ def value_table(result: Recovery) -> Table:
     values = sorted((result.asset_values | result.gateway_values).items(), key=lambda each: -each[1])[:10]
     rows = [(name, figure(value), percent(min(1.0, value / result.needs_value))) for name, value in values if value]
     return Table("The assets that the business relies on most", ("Asset", "Value", "Share of all needs"), rows)
-
-
-def interval(estimate: Estimate) -> str:
-    return f"{figure(estimate.value)} ({figure(estimate.low)} to {figure(estimate.high)})"
 
 
 def staff_chart(staffing: dict[str, list[tuple[int, Estimate]]]) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from stockade.experiments.statistics import Estimate
-from stockade.report.recovery_words import POLICIES, interval, staff_chart, staff_table
-from stockade.report.words import Table, figure
+from stockade.report.recovery_words import POLICIES, staff_chart, staff_table
+from stockade.report.words import Table, figure, interval
 from stockade.reproduce.risk import RiskStudy
 
 

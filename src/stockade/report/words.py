@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stockade.core.errors import listing
+from stockade.experiments.statistics import Estimate
 from stockade.pdrr.choke_points import ChokePoint
 from stockade.pdrr.paths import Step
 from stockade.pdrr.pentest import Pentest, Target
@@ -38,6 +39,16 @@ def percent(share: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ss') else 's'}"
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{figure(estimate.value)} ({figure(estimate.low)} to {figure(estimate.high)})"
+
+
+def saving(theirs: float, ours: float, measure: str = "risk") -> str:
+    if ours == theirs or not theirs:
+        return f"no less {measure}"
+    return f"{percent(abs(1 - ours / theirs))} {'less' if ours < theirs else 'more'} {measure}"
 
 
 def cost_of(target: Target) -> str:

@@ -56,6 +56,11 @@ def straight_through(scores: Array, mask: Array, noise: Array) -> Array:
     return jax.nn.one_hot(soft.argmax(-1), soft.shape[-1]) + soft - jax.lax.stop_gradient(soft)
 
 
+def log_barrier(log_chances: Array, mask: Array) -> Array:
+    """Unlike entropy, it still pulls on an action whose chance is nearly 0 (Agarwal et al., 2021)."""
+    return -jnp.where(mask, log_chances, 0).sum(-1) / jnp.maximum(mask.sum(-1), 1)
+
+
 def clipped_surrogate(log_ratio: Array, advantages: Array, clip: float) -> Array:
     """PPO's loss (Schulman et al., 2017). At a ratio of 1 its gradient is that of REINFORCE and A2C."""
     ratio = jnp.exp(log_ratio)

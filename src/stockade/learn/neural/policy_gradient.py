@@ -116,6 +116,8 @@ def _update(
         log_ratio = losses.pick(log_chances, seen.action) - seen.log_chance
         each = losses.clipped_surrogate(log_ratio, lesson.advantage, settings.clip)
         each += settings.value_weight * jnp.square(value - lesson.target) - bonus * losses.entropy(log_chances)
+        if settings.barrier:
+            each += settings.barrier * bonus * losses.log_barrier(log_chances, seen.mask)
         return losses.weighted_mean(each, lesson.weight)
 
     def step(trainee: Trainee, chosen: Array) -> tuple[Trainee, Array]:

@@ -1,4 +1,4 @@
-"""How far each host is from the internet and from a target, in expected ticks or alerts. Scripts and pictures use it."""
+"""How far each host is from the internet and from a target, in expected ticks or alerts."""
 
 from typing import Any
 
@@ -39,7 +39,9 @@ class Routes:
         self.callers = [callers[ports[port]] if used else [] for port, used in zip(wanted, remote, strict=True)]
 
         # An edge is its two ends, a way, how many times that way's price it costs, and how many sweeps.
-        edges = [(source, nodes + port, 0, 0.0, 0.0) for port, each in enumerate(callers) for source in each]
+        edges: list[tuple[Any, ...]] = [
+            (source, nodes + port, 0, 0.0, 0.0) for port, each in enumerate(callers) for source in each
+        ]
         edges += [(user, source, 0, 0.0, 1.0) for user, source in zip(self.user, sources, strict=True)]
         edges += [(root, user, 0, 0.0, 0.0) for root, user in zip(self.root, self.user, strict=True)]
         logins: dict[int, list[int]] = {}

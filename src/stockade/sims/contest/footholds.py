@@ -1,7 +1,5 @@
 """Who holds each host, and the harm that it does. An attacker sees its own footholds come and go, and nothing else."""
 
-import numpy as np
-
 from stockade.core.compile import rule, subroutine
 from stockade.core.loops import fill, select, signed
 from stockade.sims.contest import tables as t
@@ -34,7 +32,7 @@ def settle(net: Tables, ground: Ground, truth: Truth, crew: Attacker, host: int,
                 truth.footholds[attacker, raider.footholds] = host
                 raider.footholds += 1
             rules.take(net, me, host, i.ROOT if usable == AS_ROOT else i.USER)
-            for position in positions(net, net.hosts[host].stores if usable == AS_ROOT else np.uint32(0)):
+            for position in positions(net, net.hosts[host].stores if usable == AS_ROOT else 0):
                 me.held[net.lists[position]] &= ~KEY_STALE
         grip.used = usable
     fact.access, used = highest, OUT if cut_off else highest

@@ -18,16 +18,22 @@ from stockade.sims.intrusion import tables as i
 from stockade.sims.intrusion.lowering import Vocabulary
 
 LONGEST_MOVE = 8  # ticks, where a duration is worked out from a cost
+_FOR_EVER = 10**9
 _SIDE_EFFECT = 0.1  # the share of their service that other hosts lose during a reset or a shuffle
 _NEAR, _REACHED = 10.0, 30.0  # the ticks at which nearness and exposure are a half
+_SLACK = 8.0  # the ticks of detour over which being on a best path falls by a factor of e
 _EFFORT = 0.001  # what a unit of an attacker's cost weighs, as a share of the mean target
 
 
 class Profile(NamedTuple):
-    """An attacker's weaknesses, with `login` for credentials, and its targets. None is all."""
+    """An attacker's tools (weaknesses, `login` and `forge`) and targets. None is all."""
 
     tools: Sequence[str] | None = None
     targets: Sequence[str] | None = None
+
+
+def staff_of(network: Network) -> int:
+    return network.response.staff or max(2, math.ceil(len(network.hosts) / 20))
 
 
 def territories(network: Network, defenders: int) -> list[list[int]]:
@@ -68,7 +74,7 @@ class Lowering:
         for name, value in {
             "hosts": hosts,
             "ways": len(self.ways),
-            "staff": watch.staff or max(2, math.ceil(hosts / 20)),
+            "staff": staff_of(self.network),
             "decoys": max(2, math.ceil(hosts / 10)) if watch.decoys is None else watch.decoys,
             "territories": self.lists(map(self.lists, teams)),
             "job_ticks": [*dict(watch.job_ticks).values(), 0],
@@ -124,28 +130,22 @@ class Lowering:
             for label in host.weaknesses:
                 each, move = network.weaknesses[label], i.SCANS + self.words.weaknesses[label]
                 if each.probability and (each.grants == "root" or not each.local):
-                    service, fixable = services.get(each.service or "", 0), not (each.locked or host.locked)
+                    service, ticks = services.get(each.service or "", 0), each.fix_effort * self.watch.job_ticks.patch
+                    ticks = 0 if each.locked or host.locked else min(max(1, round(ticks)), _FOR_EVER)
                     found.append(
-                        (each.probability, number, move, kinds[move], service, -1, each.grants == "root", fixable)
+                        (each.probability, number, move, kinds[move], service, -1, each.grants == "root", ticks)
                     )
             for label in opened_by.get(name, ()):
                 key, root = network.credentials[label], network.credentials[label].grants == "root"
                 found.append(
-                    (
-                        key.probability,
-                        number,
-                        first_login + root,
-                        i.LOGIN,
-                        services[key.service],
-                        keys[label],
-                        root,
-                        False,
-                    )
+                    (key.probability, number, first_login + root, i.LOGIN, services[key.service], keys[label], root, 0)
                 )
         ways = np.zeros(len(found), t.WAY)
-        ways[["probability", "host", "move", "kind", "service", "key", "root", "fixable"]] = found
+        ways[["probability", "host", "move", "kind", "service", "key", "root", "patch_ticks"]] = found
         ways["time"] = self.signs["duration"][ways["move"]] / ways["probability"]
         ways["noise"] = self.signs["noise"][ways["move"]] / ways["probability"]
+        ways["prize"] = self.values[ways["host"]] / self.unit
+        ways["barred"] = np.where(ways["root"], i.ROOT, i.USER) | i.OUTSIDE * (ways["kind"] == i.LOCAL)
         return ways
 
     def _posts(self, teams: list[list[int]]) -> NDArray[np.void]:
@@ -191,10 +191,10 @@ class Lowering:
 
     def _aims(self, profile: Profile) -> tuple[NDArray[np.void], NDArray[np.bool_]]:
         names, moves = list(self.network.hosts), self.words.moves
-        tools = np.ones(len(moves), np.bool_)
+        tools = np.ones(len(moves) + 1, np.bool_)
         if profile.tools is not None:
-            tools[i.SCANS :] = [name in profile.tools for name in moves[i.SCANS :]]
-            tools[self.net.info["first_login"] :] = "login" in profile.tools
+            tools[i.SCANS :] = [name in profile.tools for name in (*moves[i.SCANS :], "forge")]
+            tools[self.net.info["first_login"] : -1] = "login" in profile.tools
         goals = np.zeros(len(names), t.GOAL)
         goals["wanted"] = np.isin(names, self.network.targets if profile.targets is None else list(profile.targets))
         for measure, sweep in zip(("time", "noise"), self.signs[["duration", "noise"]][i.SWEEP].item(), strict=True):
@@ -206,18 +206,15 @@ class Lowering:
         """Only what the file says, and nothing about who is attacking."""
         ways, hosts, rows = self.ways, self.net.hosts[: len(posts)], np.zeros((len(posts), p.WIDTH), np.float32)
         graph = self.routes.graph(ways["time"], self.signs["duration"][i.SWEEP])
-        near = 1 / (1 + self.routes.to_targets(graph, self.values > 0) / _NEAR)
-        openings, inward = (
-            posts["last_way"] - posts["first_way"],
-            (ways["kind"] == i.REMOTE) | (ways["kind"] == i.LOGIN),
-        )
+        onward, inward_ticks = self.routes.to_targets(graph, self.values > 0), self.routes.from_outside(graph)
+        near, through = 1 / (1 + onward / _NEAR), inward_ticks + onward[:, 0]
+        rows[:, p.PATH] = path = np.exp((through.min() - through) / _SLACK)
+        rows[:, p.HAZARD] = p.LEAST_HAZARD + p.PATH_HAZARD * path / max(3, path.sum())
         rows[:, p.HOST], rows[:, p.ZONE], rows[:, p.STAFFED] = 1, hosts["zone"], hosts["staffed"]
-        rows[:, p.BELIEF], rows[:, p.OPENINGS] = p.AT_REST, (openings > 0) / np.maximum(openings, 1)
+        rows[:, p.BELIEF] = rows[:, p.HAZARD]
         rows[:, p.VALUE] = 2 * self.values / (self.values + self.unit)
         rows[:, p.DOWNTIME] = 2 * posts["downtime"] / (posts["downtime"] + 0.01 * self.unit)
         rows[:, p.NEARNESS] = near[:, 0]
-        rows[:, p.EXPOSURE] = 1 / (1 + self.routes.from_outside(graph) / _REACHED)
+        rows[:, p.EXPOSURE] = 1 / (1 + inward_ticks / _REACHED)
         rows[:, p.LOOT] = near[:, 1] * (hosts["stores"] != 0)
-        np.maximum.at(rows[:, p.ROOTABLE], ways["host"], ways["root"] / np.sqrt(ways["time"]))
-        np.maximum.at(rows[:, p.EASE], ways["host"], inward / np.sqrt(ways["time"]))
         return rows

@@ -1,4 +1,4 @@
-"""How an attack ends when defenders are at work: the rules of an intrusion, and then what the defenders have changed."""
+"""How an attack ends: by the rules of an intrusion, and then by what the defenders have changed."""
 
 from stockade.core.compile import rule
 from stockade.core.loops import signed

@@ -15,13 +15,15 @@ THRESHOLDS = {
     "suspicion": (0.05, 0.2),  # the least alerts times exposure that is worth an analysis
     "as_source": (2.0, 1.0),  # the weight of an alert that a host caused, against one raised on it
     "near_power": (1.5, 0.6),  # Exposure is how near a host is to a target,
-    "reach_power": (0.6, 0.5),  # and how easily it is reached.
+    "reach_power": (0.4, 0.5),  # how easily it is reached,
+    "path_power": (0.1, 0.2),  # and how nearly it lies on a best path.
     "reimage_near": (0.4, 0.3),  # Nearer to a target than this, even user access is met by reimaging.
     "isolate_near": (0.85, 0.3),  # Nearer than this, a confirmed host is isolated first.
     "isolate_suspicion": (4.0, 2.0),  # With this much, a host that near is isolated before it is analysed.
     "reset": (0.9, 0.3),  # the exposure of credentials at which they are reset
     "decoy_near": (0.3, 0.2),  # the least nearness that earns a decoy
     "decoy_reach": (0.5, 0.6),  # the power of reach, in ranking hosts for decoys
+    "decoy_path": (0.2, 0.3),  # that of lying on a best path,
     "decoy_value": (0.9, 0.8),  # and the weight of value
     "decoy_first": (1.7, 0.7),  # the suspicion that goes before placing a decoy
 }
@@ -71,6 +73,7 @@ def _next_step(book: Any, seen: Any, legal: Any, to_beat: float) -> tuple[int, f
     kind, urgency = t.ANALYSE, 0.0
     if alerts > max(book.suspicion, to_beat, 0.01) and legal[t.ANALYSE]:  # Exposure is at most 1.
         suspicion = alerts * near ** max(book.near_power, 0.0) * seen[p.EXPOSURE] ** max(book.reach_power, 0.0)
+        suspicion *= seen[p.PATH] ** max(book.path_power, 0.0)
         if is_near and suspicion > book.isolate_suspicion:
             return t.ISOLATE, _CONTAIN
         urgency = min(suspicion, _RESET) * (suspicion > book.suspicion)
@@ -78,5 +81,6 @@ def _next_step(book: Any, seen: Any, legal: Any, to_beat: float) -> tuple[int, f
         kind, urgency = (t.WARN, book.suspicion + 1e-3) if urgency == 0 else (kind, urgency)
     if legal[t.DECOY] and near > book.decoy_near and seen[p.EASE] and max(urgency, to_beat) < book.decoy_first + 2e-2:
         rank = near * seen[p.EXPOSURE] ** max(book.decoy_reach, 0.0) * np.exp(book.decoy_value * seen[p.VALUE])
+        rank *= seen[p.PATH] ** max(book.decoy_path, 0.0)
         return t.DECOY, max(book.decoy_first, 0.0) + 1e-2 * rank / (1 + rank)
     return kind, urgency

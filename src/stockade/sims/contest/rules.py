@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stockade.core.compile import rule, subroutine
+from stockade.core.compile import rule
 from stockade.core.driver import Buffers, Rules
 from stockade.core.loops import fill, select, signed
 from stockade.core.streams import below, uniform
@@ -66,7 +66,7 @@ def _clear(ground: Ground, truth: Truth) -> None:
     for attacker in range(len(truth.raiders)):
         raider = truth.raiders[attacker]
         raider.gain = raider.windfall = raider.cost = raider.price = 0.0
-        raider.action, raider.footholds, raider.lost_at = s.IDLE, 0, -(1 << 30)
+        raider.action, raider.due, raider.footholds, raider.lost_at = s.IDLE, 0, 0, -(1 << 30)
         for grip in truth.grips[attacker]:
             grip.access = grip.used = grip.burnt = 0
 
@@ -76,21 +76,22 @@ def _script_attackers(tables: Tables, state: State, io: Buffers, env: int) -> No
     network, truth = state.tally[env].network, select(truths(state), env)
     net, ground = select(tables.nets, network), select(tables.grounds, network)
     for attacker in range(len(truth.raiders)):
-        if truth.raiders[attacker].action == s.IDLE:
+        if truth.raiders[attacker].action == s.IDLE and truth.raiders[attacker].due <= state.clock[env].now:
             me, style = select(crews(state), (env, attacker)), state.tactics[env, attacker]
             action = scripts.choose(net, ground, truth, me, attacker, style, io.dice, env)
             seats.begin_move(ground, truth.raiders[attacker], action, state.clock[env].now)
 
 
-@subroutine
+@rule
 def tick(tables: Tables, state: State, io: Buffers, env: int) -> None:
     network = state.tally[env].network
     net, ground = select(tables.nets, network), select(tables.grounds, network)
     desk, truth, crew = select(desks(state, io), env), select(truths(state), env), select(crews(state), env)
     clock, teams, first = desk.clock, len(desk.teams), ground.terms.first_seat
     truth.tally.alerts = 0
-    for turn in range(teams):
-        team = (clock.now + turn) % teams
+    team = signed(np.uint32(clock.now) % np.uint32(teams)) - 1
+    for _ in range(teams):
+        team = team + 1 if team + 1 < teams else 0
         host = _order(ground, desk, team, io.actions[env, first + team])
         if host != t.NOBODY and truth.facts[host].access:
             settle(net, ground, truth, crew, host, d.is_cut_off(ground, desk, host), signed(clock.now))
@@ -153,7 +154,7 @@ def _land_attacks(net: Net, ground: Ground, desk: Desk, truth: Truth, crew: Atta
                 tally.intruded_at = now if tally.intruded_at < 0 else tally.intruded_at
             if kind == t.DECOY_ALERT and source != t.NOBODY and tally.detected_at < 0:
                 tally.detected_at = now
-        elif seats.can_forge(me, host) and not d.is_cut_off(ground, desk, host):
+        elif seats.can_forge(ground, me, attacker, host) and not d.is_cut_off(ground, desk, host):
             kind, source, way = users.false_alert(ground, host, streams, env)
         else:
             continue

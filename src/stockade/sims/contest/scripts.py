@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.errors import InputError, quote, suggest
-from stockade.core.loops import signed
+from stockade.core.loops import signed, span
 from stockade.core.streams import Streams, below, uniform
 from stockade.sims.contest import tables as t
 from stockade.sims.contest.footholds import origin_of
@@ -18,6 +18,8 @@ from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as i
 from stockade.sims.intrusion.state import Attacker
 from stockade.sims.intrusion.tables import Tables
+
+_REST = 4  # ticks, when there is nothing to try
 
 
 def tactics(**weights: float) -> NDArray[np.void]:
@@ -66,7 +68,7 @@ def choose(
     moves, seat, raider, roll = len(net.moves), me.seat, truth.raiders[attacker], uniform(dice, env)
     if roll < style.pause or seat.clock < raider.lost_at + style.lie_low:
         return IDLE
-    if roll < style.pause + style.forge and raider.footholds:
+    if roll < style.pause + style.forge and raider.footholds and ground.tools[attacker, moves]:
         host = below(dice, env, ground.terms.hosts)
         if not me.hosts[host].facts & (i.HIDDEN | i.USER):
             return len(me.hosts) * moves + host
@@ -77,21 +79,22 @@ def choose(
         and uniform(dice, env) < style.stick
     ):
         return signed(seat.host) * moves + signed(seat.move)
-    best, least, prelude = t.NOBODY, np.inf, t.NOBODY
-    for number in range(ground.terms.ways):
+    best, least, prelude, count = t.NOBODY, np.inf, t.NOBODY, np.uint64(0)
+    for each in span(0, ground.terms.ways):
+        truth.options[count] = each
+        count += np.uint64(_is_workable(net, me, ground.ways[each]))
+    for number in truth.options[:count]:
         way = ground.ways[number]
-        if not _is_workable(net, ground, me, attacker, way):
-            continue
-        price = _price(net, ground, truth, me, attacker, style, way) + style.taste[number % t.TASTES]
+        price = _price(net, ground, truth, me, attacker, style, way) + style.taste[number % np.uint32(t.TASTES)]
         if price < least and (price := price + style.whim * uniform(dice, env)) < least:
             lookout = t.NOBODY
             if way.kind != i.ENTRY and me.hosts[way.host].facts & i.HIDDEN:
                 lookout = origin_of(net, truth, attacker, signed(way.host), signed(way.service), False)[1]
                 if lookout == t.NOBODY or me.hosts[lookout].facts & i.SWEPT:
                     continue
-            best, least, prelude = number, price, lookout
+            best, least, prelude = signed(number), price, lookout
     if best == t.NOBODY:
-        raider.price = np.inf
+        raider.price, raider.due = np.inf, seat.clock + _REST
         return IDLE
     way = ground.ways[best]
     raider.price = way.time + ground.goals[attacker, way.host].time[int(way.root)]
@@ -102,34 +105,29 @@ def choose(
 
 
 @rule
-def _is_workable(net: Tables, ground: Ground, me: Attacker, attacker: int, way: Any) -> bool:
-    facts = me.hosts[way.host].facts
-    if way.kind == i.LOCAL:
-        if not facts & i.USER:
-            return False
-    elif way.kind != i.ENTRY and not rules.is_open(net, me, way.host, way.service):
-        return False
+def _is_workable(net: Tables, me: Attacker, way: Any) -> bool:
+    """Without a branch, which would be mispredicted half the time."""
+    inside = (way.kind == i.LOCAL) | (way.kind == i.ENTRY)
     return (
-        not facts & (i.ROOT if way.root else i.USER)
-        and (way.key == t.NOBODY or me.held[way.key] & s.KEY_HELD != 0)
-        and not me.marks[way.host, way.move] & (s.RULED_OUT | s.REFUSED)
-        and ground.tools[attacker, way.move]
+        (me.hosts[way.host].facts & way.barred == 0)
+        & (me.marks[way.host, way.move] & (s.RULED_OUT | s.REFUSED) == 0)
+        & (inside | rules.is_open(net, me, way.host, way.service))
+        & ((way.key == t.NOBODY) | (me.held[np.uint32(max(way.key, 0))] & s.KEY_HELD != 0))
     )
 
 
 @rule
 def _price(net: Tables, ground: Ground, truth: Truth, me: Attacker, attacker: int, style: Any, way: Any) -> float:
-    goal, level, host = ground.goals[attacker, way.host], int(way.root), net.hosts[way.host]
-    escalates = not way.root and goal.time[1] < goal.time[0]
-    useful = goal.wanted or not me.held[host.source] & s.SOURCE_HELD
-    if not useful and (way.root or escalates):
+    goal, level, host = ground.goals[attacker, way.host], np.uint32(way.root), net.hosts[way.host]
+    useful = goal.wanted | (me.held[host.source] & s.SOURCE_HELD == 0)
+    if (host.stores != 0) & (way.root | (goal.time[1] < goal.time[0])):
         for position in i.positions(net, host.stores):
             useful |= not me.held[net.lists[position]] & s.KEY_HELD
     return (
         style.haste * way.time
         + style.onward * goal.time[level]
         + style.hush * (way.noise + goal.noise[level])
-        - style.greed * goal.wanted * ground.posts[way.host].value / ground.terms.unit
+        - style.greed * goal.wanted * way.prize
         + style.spare * (not useful)
         - style.dig * way.root
         + style.shy * truth.grips[attacker, way.host].burnt

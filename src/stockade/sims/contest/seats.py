@@ -25,8 +25,8 @@ def begin_move(ground: Ground, raider: Any, action: int, now: int) -> None:
 
 
 @rule
-def can_forge(me: Attacker, host: int) -> bool:
-    return not me.hosts[host].facts & i.HIDDEN
+def can_forge(ground: Ground, me: Attacker, attacker: int, host: int) -> bool:
+    return ground.tools[attacker, len(ground.signs)] and not me.hosts[host].facts & i.HIDDEN
 
 
 @rule
@@ -44,7 +44,7 @@ def read_attackers(tables: Tables, state: State, io: Buffers, env: int) -> None:
 @rule
 def show_attackers(tables: Tables, state: State, io: Buffers, env: int) -> None:
     network, now = state.tally[env].network, state.clock[env].now
-    net = select(tables.nets, network)
+    net, ground = select(tables.nets, network), select(tables.grounds, network)
     for attacker in range(state.raiders.shape[1]):
         me = select(crews(state), (env, attacker))
         player: Any = state
@@ -60,12 +60,12 @@ def show_attackers(tables: Tables, state: State, io: Buffers, env: int) -> None:
                 known.found_at = 0  # A host that is found again has more to show than a new one.
                 observe_attack.show(net, seen, host)
         busy = state.raiders[env, attacker].action != IDLE
-        seen.obs[hosts * width], seen.obs[hosts * width + 1] = now / tables.grounds.terms[network].ticks, busy
+        seen.obs[hosts * width], seen.obs[hosts * width + 1] = now / ground.terms.ticks, busy
         if busy:
             fill(seen.mask, False)
         else:
             copy(me.mask, seen.mask)
             seen.mask[0] &= me.seat.legal > 0
             for host in range(hosts):
-                seen.mask[len(me.mask) + host] = can_forge(me, host)
+                seen.mask[len(me.mask) + host] = can_forge(ground, me, attacker, host)
         seen.mask[len(me.mask) + hosts] = True

@@ -24,7 +24,7 @@ from stockade.sims.intrusion.lowering import Vocabulary, lower, stack_padded
 from stockade.sims.intrusion.simulations import MAX_ATTACKERS
 
 MAX_DEFENDERS = 1_024
-FORGE = "forge an alert"
+FORGE = "forge"
 
 Attackers = int | Sequence[Mapping[str, Any]]
 
@@ -155,7 +155,7 @@ def _profiles(attackers: Attackers, networks: Sequence[Network], words: Vocabula
         return [Profile()] * whole_number("attackers", attackers, 1, MAX_ATTACKERS)
     whole_number("The number of attackers", len(attackers), 1, MAX_ATTACKERS)
     known = {
-        "tools": [*words.weaknesses, "login"],
+        "tools": [*words.weaknesses, "login", FORGE],
         "targets": list(dict.fromkeys(name for each in networks for name in each.targets)),
     }
     profiles = []

@@ -18,8 +18,10 @@ USERS_LUCK, DEFENDERS_LUCK = range(2)  # Streams apart, so that one side's rolls
 IDLE = -1
 MOST_ALERTS = 32  # that are logged in a tick
 
-CLOCK = record(now="i4", jobs="i4", decoys="i4", downtime="f8")  # jobs running, decoys left, and downtime a tick
-NOTE = record(outage="f8", job="i4", flaw="i4", lead="i4", openings="i4")  # `flaw` is a way, and `lead` a host
+CLOCK = record(
+    now="i4", jobs="i4", decoys="i4", downtime="f8", stale="?"
+)  # downtime is a rate; `stale` is of the masks
+NOTE = record(outage="f8", job="i4", flaw="i4", lead="i4")  # the way to patch next; a host in another territory
 JOB = record(host="i4", kind="i4", due="i4")
 TEAM = record(downtime="f8", signal="i4")
 
@@ -74,6 +76,7 @@ class State(NamedTuple):
     raiders: NDArray[np.void]  # (E, A) RAIDER
     footholds: NDArray[np.int32]  # (E, A, H) those in contact, oldest first
     tactics: NDArray[np.void]  # (E, A) TACTICS
+    options: NDArray[np.uint32]  # (E, W + 1) scratch space for scripts
     luck: NDArray[np.uint64]  # (E, 2)
     alerts: NDArray[np.void]  # (E, MOST_ALERTS) ALERT
 
@@ -96,6 +99,7 @@ class Truth(NamedTuple):
     grips: NDArray[np.void]
     raiders: NDArray[np.void]
     footholds: NDArray[np.int32]
+    options: NDArray[np.uint32]
     luck: NDArray[np.uint64]
     alerts: NDArray[np.void]
 
@@ -109,7 +113,15 @@ def desks(state: State, io: Buffers) -> Desk:
 @rule
 def truths(state: State) -> Truth:
     return Truth(
-        state.tally, state.facts, state.harms, state.grips, state.raiders, state.footholds, state.luck, state.alerts
+        state.tally,
+        state.facts,
+        state.harms,
+        state.grips,
+        state.raiders,
+        state.footholds,
+        state.options,
+        state.luck,
+        state.alerts,
     )
 
 
@@ -143,6 +155,7 @@ def new_state(tables: Tables, defenders: int, seated: bool, size: int) -> State:
         raiders=np.zeros(seats, RAIDER),
         footholds=np.zeros((*seats, hosts), np.int32),
         tactics=np.zeros(seats, TACTICS),
+        options=np.zeros((size, grounds.ways.shape[1] + 1), np.uint32),
         luck=np.zeros((size, 2), np.uint64),
         alerts=np.zeros((size, MOST_ALERTS), ALERT),
     )

@@ -74,14 +74,16 @@ WAY = record(  # a weakness or a credential, on one host
     time="f4",  # expected, until it works
     noise="f4",
     probability="f4",
-    host="i4",
-    move="i4",
+    prize="f4",  # its host's value, in units
+    host="u4",
+    move="u4",
     kind="i4",
     service="u4",
     key="i4",
+    patch_ticks="i4",  # 0 where it cannot be patched
     callers="u4",
+    barred="u2",  # the facts that each make it pointless
     root="?",
-    fixable="?",
 )
 GOAL = record(time="2f4", noise="2f4", wanted="?")  # what is left on the best way to a target, as user and as root
 
@@ -113,7 +115,7 @@ class Ground(NamedTuple):
     signs: NDArray[np.void]  # (P, M) SIGN
     ways: NDArray[np.void]  # (P, W) WAY, by host
     goals: NDArray[np.void]  # (P, A, H) GOAL
-    tools: NDArray[np.bool_]  # (P, A, M)
+    tools: NDArray[np.bool_]  # (P, A, M + 1); the last is forging alerts
     lists: NDArray[np.uint32]  # (P, L) as in an intrusion
     rows: NDArray[np.float32]  # (P, H, columns) each host's row of the picture, at the start
 

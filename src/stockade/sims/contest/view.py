@@ -10,18 +10,19 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import kernel, rule
 from stockade.core.loops import copy, fill, select
-from stockade.network.model import MAX_ZONES
 from stockade.sims.contest import picture as p
 from stockade.sims.contest import tables as t
 from stockade.sims.contest.state import AS_ROOT, KEY_STALE, State
 from stockade.sims.contest.tables import Tables
 from stockade.sims.intrusion.state import KEY_HELD
 
-# The rows after the header: the most urgent hosts, those with most at stake, and the one that is dearest to hold back.
-_URGENT, _AT_STAKE, _HELD_BACK = 6, 3, 1
-ROWS, FEATURES, HIDDEN = 1 + _URGENT + _AT_STAKE + _HELD_BACK, 32, 20
-_ZONE_BELIEF, _ZONE_ALERTS, _ODDS, _DANGER, _TIME, _FREE, _DECOYS, _LOSS, _ALONE = range(p.ZONE, FEATURES)
-_ENDS = np.array([1, 1 + _URGENT, 1 + _URGENT + _AT_STAKE, ROWS])
+# After the header: the hosts that are most urgent, best to patch, most at stake, and dearest to hold back.
+_URGENT, _TO_PATCH, _AT_STAKE, _HELD_BACK = 5, 2, 2, 1
+ROWS, FEATURES, HIDDEN = 1 + _URGENT + _TO_PATCH + _AT_STAKE + _HELD_BACK, 41, 24
+_ZONE_BELIEF, _ZONE_FRESH, _ODDS, _DANGER, _PATCH_GAIN, _ROOT_DANGER = range(p.ZONE, p.ZONE + 6)
+_TIME, _FREE, _DECOYS, _LOSS, _SIZE, _ALONE = range(p.ZONE + 6, FEATURES)
+_LEAST_GAIN = 0.3
+_ENDS = np.cumsum([1, _URGENT, _TO_PATCH, _AT_STAKE, _HELD_BACK])
 
 
 class View(NamedTuple):
@@ -32,7 +33,7 @@ class View(NamedTuple):
     rows: NDArray[np.int64]  # (E, D, ROWS) the row of the observation behind each
 
     def actions(self, chosen: NDArray[Any]) -> NDArray[np.int64]:
-        row, kind = np.divmod(chosen, t.KINDS)
+        row, kind = np.divmod(chosen.reshape(self.rows.shape[:2]), t.KINDS)
         return np.take_along_axis(self.rows, row[..., None], -1)[..., 0] * t.KINDS + kind
 
 
@@ -43,7 +44,7 @@ def view_of(obs: NDArray[np.float32], mask: NDArray[np.bool_], rows: int, first_
         np.zeros((*seats, ROWS * t.KINDS), np.bool_),
         np.zeros((*seats, ROWS), np.int64),
     )
-    _focus(obs, mask, rows, view, np.zeros((MAX_ZONES + 2, 2), np.float32), np.zeros(ROWS))
+    _focus(obs, mask, rows, view, np.empty((p.LAST_ZONE + 1, 2), np.float32), np.zeros(ROWS))
     return view
 
 
@@ -62,6 +63,8 @@ def _focus(obs: Any, mask: Any, rows: int, view: View, zones: Any, scratch: Any)
                     _describe(seen, row, zones, features)
                     features[_ALONE] = not legal[1]
                     copy(legal[row * t.KINDS : (row + 1) * t.KINDS], view.mask[env, team, place * t.KINDS :])
+                    if row and features[_PATCH_GAIN] < _LEAST_GAIN:
+                        view.mask[env, team, place * t.KINDS + t.PATCH] = False
 
 
 @rule
@@ -76,7 +79,7 @@ def _survey(seen: Any, rows: int, zones: Any) -> int:
         at = np.uint32(row * p.WIDTH)
         zone = np.uint32(seen[at + np.uint32(p.ZONE)])
         zones[zone, 0] = max(zones[zone, 0], seen[at + np.uint32(p.BELIEF)])
-        zones[zone, 1] = max(zones[zone, 1], seen[at + np.uint32(p.FLAW)] * _squashed(seen[at + np.uint32(p.ALERTS)]))
+        zones[zone, 1] = max(zones[zone, 1], seen[at + np.uint32(p.FRESH)])
     return end
 
 
@@ -110,19 +113,29 @@ def _rank(host: Any, zones: Any, part: int) -> float:
     if host[p.BUSY] and not host[p.LEAD]:
         return 0.0
     if part == 0:
-        open_ends = 0.2 * host[p.FLAW] + 0.3 * host[p.KEYS] + 0.3 * host[p.LEAD] ** 2
+        open_ends = 0.3 * host[p.KEYS] + 0.3 * host[p.LEAD] ** 2
         return (host[p.BELIEF] + open_ends + 0.005 * (host[p.ALERTS] + host[p.CAUSED])) * (0.2 + near)
     if part == 1:
+        return _patch_gain(host) / (0.5 + host[p.PATCH_TIME])
+    if part == 2:
         zone = np.uint32(host[p.ZONE])
         threat = 0.2 + zones[zone, 0] + zones[zone, 1]
         return (
             (near + host[p.VALUE])
             * (0.1 + host[p.EASE])
-            * (host[p.EXPOSURE] + host[p.VALUE])
+            * (0.2 + host[p.PATH] + host[p.VISITS])
             * threat
             / (1 + host[p.DECOY] * 3)
         )
     return (host[p.ISOLATED] + t.BLOCKED_OUTAGE * host[p.BLOCKED]) * host[p.DOWNTIME]
+
+
+@rule
+def _patch_gain(host: Any) -> float:
+    """A rough guess, by which the view leaves out patches that would close nothing of note."""
+    prize = (host[p.VALUE] + 0.2 * host[p.LOOT]) * host[p.ROOTABLE] * (0.3 + host[p.EXPOSURE]) * (host[p.EASE] > 0)
+    traffic = 0.5 * host[p.PATH] + host[p.VISITS] + 0.3 * host[p.FLAW]
+    return 2 * prize * np.sqrt(host[p.UNROOTS]) + traffic * host[p.CLOSES] * (0.3 + host[p.NEARNESS])
 
 
 @rule
@@ -132,15 +145,17 @@ def _describe(seen: Any, row: int, zones: Any, features: Any) -> None:
         copy(host[: p.ZONE], features)
         zone = np.uint32(host[p.ZONE])
         features[p.ALERTS], features[p.CAUSED] = _squashed(host[p.ALERTS]), _squashed(host[p.CAUSED])
-        features[_ZONE_BELIEF], features[_ZONE_ALERTS] = zones[zone, 0], zones[zone, 1]
+        features[_ZONE_BELIEF], features[_ZONE_FRESH] = zones[zone, 0], zones[zone, 1]
         features[_ODDS], features[_DANGER] = (
             np.sqrt(np.sqrt(host[p.BELIEF])) * 2 - 0.5,
             2 * host[p.BELIEF] * host[p.NEARNESS],
         )
+        features[p.HAZARD], features[_PATCH_GAIN] = _squashed(300 * host[p.HAZARD]), 2 * _patch_gain(host)
+        features[_ROOT_DANGER] = 2 * np.sqrt(host[p.ROOT_BELIEF]) * (host[p.VALUE] + host[p.LOOT])
     else:
         copy(host[p.FIRST_SIGNAL : p.FIRST_SIGNAL + t.SIGNALS], features[p.VALUE :])
     features[_TIME], features[_FREE], features[_DECOYS] = seen[p.TIME], seen[p.FREE] > 0.5, seen[p.DECOYS_LEFT]
-    features[_LOSS] = _squashed(10 * (1 - seen[p.AVAILABILITY]))
+    features[_LOSS], features[_SIZE] = _squashed(10 * (1 - seen[p.AVAILABILITY])), seen[p.SIZE] - 1
 
 
 @rule
@@ -149,7 +164,7 @@ def _squashed(amount: float) -> float:
 
 
 @kernel
-def reveal(tables: Tables, state: State, view: View) -> None:
+def reveal(tables: Tables, state: State, obs: Any, view: View) -> None:
     """Write a summary of the truth after each defender's features."""
     for env in range(len(view.obs)):
         ground = select(tables.grounds, state.tally[env].network)
@@ -171,9 +186,19 @@ def reveal(tables: Tables, state: State, view: View) -> None:
         for harm in state.harms[env]:
             out[11] += harm.rates[t.THEFT] / (0.02 * terms.unit)
             out[12] += harm.rates[t.PRESENCE] / (0.02 * terms.unit)
-        for way in range(terms.ways):
-            if state.patched[env, way]:
-                out[13] += ground.rows[ground.ways[way].host, p.NEARNESS] / 4
+        for host in range(terms.hosts):
+            if ground.posts[host].value or ground.rows[host, p.PATH] > 0.2:
+                row = obs[env][p.row_of(ground, host)]
+                job = state.notes[env, host].job  # A job in hand counts as done, so that its order gets the credit.
+                ease = row[p.EASE] * (1 - row[p.CLOSES] * (job == t.PATCH))
+                rootable = row[p.ROOTABLE] * (1 - row[p.UNROOTS] * (job == t.PATCH))
+                prize = ground.posts[host].value / terms.unit * np.sqrt(rootable * ease)
+                out[13], out[22] = out[13] + prize * 2 * row[p.EXPOSURE], out[22] + prize * 2 * row[p.PATH]
+                out[20] += row[p.PATH] * ease
+                out[21] += (row[p.DECOY] + (job == t.DECOY)) * row[p.NEARNESS] / 2
+        for job in state.jobs[env, : state.clock[env].jobs]:
+            owed = t.OUTAGE[job.kind] * ground.posts[job.host].downtime * (job.due - state.clock[env].now)
+            out[23] += owed / (0.2 * terms.unit)
         clock = state.clock[env]
         out[14], out[15], out[16] = clock.now / terms.ticks, clock.downtime / (0.02 * terms.unit), terms.stakes / 4
         out[17], out[18], out[19] = clock.jobs / terms.staff, clock.decoys / max(terms.decoys, 1), terms.hosts / 100

@@ -87,6 +87,6 @@ class Tables(NamedTuple):
 
 
 @rule
-def positions(net: Tables, start: int) -> range:
+def positions(net: Any, start: int) -> range:
     """Where in `net.lists` the items of the list at `start` lie."""
     return span(start + 1, start + 1 + net.lists[start])

@@ -1,0 +1,1 @@
+"""Recommendations for a stream of alerts."""

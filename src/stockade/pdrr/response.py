@@ -1,0 +1,160 @@
+"""The Response stage: how much damage each way of answering alerts lets through."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from stockade.core.batch import Batch
+from stockade.core.progress import Progress
+from stockade.core.streams import derive_seed
+from stockade.experiments.contest_policy import shipped_defender
+from stockade.experiments.defenders import Defender, Mixture, Nobody
+from stockade.experiments.executors import executor
+from stockade.experiments.learners import import_jax
+from stockade.experiments.matches import Search, tune_playbook
+from stockade.experiments.populations import League, Regime, train_league
+from stockade.network.model import Network
+from stockade.pdrr.effort import Effort
+from stockade.pdrr.outcomes import Outcome, score
+from stockade.pdrr.replay import Replay, record_replay
+from stockade.sims.contest.simulations import Contest, contest_simulation, zone_count
+
+POLICIES = ("none", "playbook", "learned")
+MOST_TEAMS = 8  # Beyond this, zones share a defender.
+_USUAL_HOSTS, _USUAL_TICKS = 60, 200  # An effort's budgets are for episodes of up to this size.
+
+
+@dataclass(frozen=True)
+class Response:
+    network: str
+    effort: str
+    seed: int
+    ticks: int
+    tick_minutes: float
+    staff: int
+    decoys: int
+    episodes: int  # against each attacker
+    policies: dict[str, Outcome]  # with one central defender
+    hardened: dict[str, Outcome] | None  # after Design's changes, if it made any
+    teams: int
+    distributed: dict[str, Outcome] | None  # with that many defenders, if there are several zones
+    league: League | None  # behind the central `learned`; None where it is the shipped policy
+    replays: dict[str, Replay]
+
+
+class Budgets(NamedTuple):
+    episodes: int
+    search: Search  # the same for every best response, and for tuning the playbook
+    regime: Regime
+
+
+def respond(
+    network: Network, hardened: Network | None, work: Effort, seed: int, progress: Progress, *, self_play: bool = False
+) -> tuple[Response, Mixture]:
+    """Also returns the central learned defender. It meets the hardened network with no more training."""
+    progress("Setting up the contest", 0, 1)
+    teams, central = min(zone_count(network), MOST_TEAMS), contest_simulation(network)
+    arenas = {"policies": central}
+    if hardened:
+        arenas["hardened"] = contest_simulation(hardened)
+    if teams > 1:
+        arenas["distributed"] = contest_simulation(network, defenders=teams)
+    budgets = _budgets(work, central, self_play)
+    arenas = {name: replace(each, networks=()) for name, each in arenas.items()}  # Workers need only the tables.
+    scripted = [(arena, name) for arena in arenas for name in POLICIES[:2] if (arena, name) != ("distributed", "none")]
+    with executor(len(scripted) + len(arenas)) as pool:
+        pool.warm_up(import_jax)
+        Batch(central).reset(0)  # Compiled once here, and not in every worker.
+        coached = [arena for arena in arenas if arena != "hardened"]
+        training = pool.start([_Coaching(arenas[arena], budgets.regime, seed) for arena in coached])
+        scoring = pool.start([_Scoring(arenas[arena], name, None, budgets, seed, arena) for arena, name in scripted])
+        trained = dict(
+            zip(coached, training(lambda done: progress("Training defenders", done, len(coached))), strict=True)
+        )
+        learned = pool.start(
+            [
+                _Scoring(each, "learned", trained.get(arena, trained["policies"])[0], budgets, seed, arena)
+                for arena, each in arenas.items()
+            ]
+        )
+        scores = scoring(lambda done: progress("Training attackers against the playbook", done, len(scripted)))
+        scores += learned(lambda done: progress("Training attackers against the learned defenders", done, len(arenas)))
+    results = dict(zip([*scripted, *((arena, "learned") for arena in arenas)], scores, strict=True))
+    tables = {
+        arena: {name: results[arena, name][0] for name in POLICIES if (arena, name) in results} for arena in arenas
+    }
+    if teams > 1:
+        tables["distributed"] = {"none": tables["policies"]["none"]} | tables["distributed"]
+    [terms] = central.tables.grounds.terms
+    response = Response(
+        network=network.name,
+        effort=work.name,
+        seed=seed,
+        ticks=central.step_limit,
+        tick_minutes=network.response.tick_minutes,
+        staff=int(terms["staff"]),
+        decoys=int(terms["decoys"]),
+        episodes=budgets.episodes,
+        policies=tables["policies"],
+        hardened=tables.get("hardened"),
+        teams=teams,
+        distributed=tables.get("distributed"),
+        league=trained["policies"][1],
+        replays={name: replay.named(network) for (_, name), (_, replay) in results.items() if replay},
+    )
+    return response, trained["policies"][0]
+
+
+def _budgets(work: Effort, contest: Contest, self_play: bool) -> Budgets:
+    """An episode's cost grows with its hosts and ticks, so a larger one is played less often."""
+    hosts, length = contest.words.hosts / _USUAL_HOSTS, max(1, contest.step_limit / _USUAL_TICKS)
+    share = 1 / max(1, 0.75 + hosts / 4) / length
+    episodes, generations = max(8, round(work.contests * share)), work.contest_generations
+    members = work.generation_contests * share
+    search = Search(max(2, round(generations * min(1, members / 3))), max(3, round(members)))
+    steps = round(work.league_steps / max(1, 0.9 + hosts / 10))
+    rounds = work.league_rounds if share > 0.1 else 0
+    return Budgets(
+        episodes,
+        search,
+        Regime(rounds, steps, search._replace(generations=(generations + 1) // 2), episodes // 2, self_play),
+    )
+
+
+@dataclass(frozen=True)
+class _Coaching:
+    contest: Contest
+    regime: Regime
+    seed: int
+
+    def __call__(self) -> tuple[Mixture, League | None]:
+        import_jax()
+        start, regime, teams = shipped_defender(self.contest.defenders), self.regime, self.contest.defenders
+        if not regime.rounds:
+            return Mixture([start], [1.0]), None
+        # A team's step costs that of each member, so it has the same time and not the same number of steps.
+        search = regime.search._replace(episodes=max(3, regime.search.episodes // teams))
+        regime = regime._replace(
+            steps=regime.steps // teams, search=search, episodes=max(8, regime.episodes * 2 // (1 + teams))
+        )
+        return train_league(self.contest, start, regime, derive_seed(self.seed, "league"))
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    contest: Contest
+    name: str
+    learned: Defender | None
+    budgets: Budgets
+    seed: int
+    arena: str
+
+    def __call__(self) -> tuple[Outcome, Replay | None]:
+        contest, (episodes, search, _), defender = self.contest, self.budgets, self.learned or Nobody()
+        if self.learned:
+            import_jax()
+        elif self.name == "playbook":
+            defender = tune_playbook(contest, contest.tables.repertoire, search, derive_seed(self.seed, "playbook"))
+        replay = (
+            record_replay(contest, defender, derive_seed(self.seed, "replay")) if self.arena == "policies" else None
+        )
+        return score(contest, defender, episodes, search, self.seed), replay
