@@ -231,3 +231,9 @@ def test_the_command_streams_logs_and_learns(run):
     for flag in ("--log", "--learn"):
         assert run(*options, flag, "network.yaml")[0] == 2
     assert Path("network.yaml").read_text() == NETWORK
+
+
+def test_each_member_of_a_group_has_its_own_address(load):
+    assert stockade.Advisor("clinic", "playbook").reader.read('{"host": "10.0.2.22"}').host == 6  # doctor-2
+    with pytest.raises(stockade.InputError, match=r"line 6: .*lists 1 for a `count` of 2"):
+        load(NETWORK.replace("{zone: dmz,", "{zone: dmz, count: 2,").replace("hosts:", "\nhosts:"))

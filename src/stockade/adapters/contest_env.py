@@ -74,6 +74,7 @@ class ContestEnv(ParallelEnv[str, dict[str, Any], int]):  # type: ignore[misc]
         observation: Observer | None = None,
         ticks: int | None = None,
         pool: int | None = None,
+        thinned: float = 0.0,
         seed: int = 0,
         render_mode: str | None = None,
     ) -> None:
@@ -95,6 +96,7 @@ class ContestEnv(ParallelEnv[str, dict[str, Any], int]):  # type: ignore[misc]
             play=play,
             ticks=ticks,
             pool=pool,
+            thinned=thinned,
             seed=seed,
         )
         self.batch, self.render_mode = Batch(contest, autoreset=Autoreset.NEVER), render_mode

@@ -85,6 +85,28 @@ def opaque(typing_context: Any, index: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def decay(typing_context: Any, array: Any, factors: Any, least: Any) -> Any:
+    """Multiply the first float32s of a contiguous array by a tuple of factors, and zero what falls to `least`.
+
+    It is one vector operation, which Numba does not make of so short a loop.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = ir.VectorType(ir.FloatType(), len(factors))
+        scale, floor = ir.Constant(lanes, None), ir.Constant(lanes, None)
+        for lane in range(len(factors)):
+            scale = builder.insert_element(scale, builder.extract_value(arguments[1], lane), ir.IntType(32)(lane))
+            floor = builder.insert_element(floor, arguments[2], ir.IntType(32)(lane))
+        start = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, lanes.as_pointer())
+        product = builder.fmul(builder.load(start, align=4, typ=lanes), scale)
+        kept = builder.select(builder.fcmp_ordered(">", product, floor), product, ir.Constant(lanes, None))
+        builder.store(kept, start, align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.UniTuple(types.float32, len(factors)), types.float32), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch_line(typing_context: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)

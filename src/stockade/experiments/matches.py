@@ -105,7 +105,7 @@ def best_response(
 
 def _as_tactics(members: Numbers) -> Tactics:
     tactics = members.copy().view(t.TACTICS)[:, 0]
-    for name in (*_CHANCES, "whim", "lie_low"):
+    for name in (*_CHANCES, "spare", "shy", "whim", "lie_low"):
         tactics[name] = np.clip(tactics[name], 0, 1 if name in _CHANCES else None)
     return tactics
 

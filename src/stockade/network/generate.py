@@ -33,6 +33,21 @@ def generate_network(hosts: int, *, seed: int = 0) -> Network:
     return resolve(Document(f"enterprise-{hosts}", _Enterprise(hosts, seed).file()))
 
 
+def thin_some(networks: Sequence[Network], share: float, seed: int) -> list[Network]:
+    """About this share of them lose a random part of their weaknesses, as hardened networks have."""
+    chance, thinned = random.Random(seed), []
+    for network in networks:
+        kept = chance.uniform(0.3, 0.9) if chance.random() < share else 1.0
+        hosts = {
+            name: host.model_copy(
+                update={"weaknesses": tuple(each for each in host.weaknesses if chance.random() < kept)}
+            )
+            for name, host in network.hosts.items()
+        }
+        thinned.append(network.model_copy(update={"hosts": hosts}))
+    return thinned
+
+
 @dataclass(eq=False)
 class _Host:
     name: str

@@ -78,6 +78,8 @@ class _Resolver:
         hosts: dict[str, Host] = {}
         for name, host in file.hosts.items():
             hosts |= dict.fromkeys(self.members[name], self.host(name, host, ("hosts", name)))
+            if host.count and host.addresses:
+                hosts |= self._addressed(name, hosts[self.members[name][0]])
         credentials = {name: self._credential(name, each, hosts) for name, each in file.credentials.items()}
         changes: dict[str, Any] = {
             "name": file.name or Path(self.document.file).stem,
@@ -116,6 +118,16 @@ class _Resolver:
             if host.count and (clash := next((each for each in members[name] if each in self.file.hosts), None)):
                 self.document.fail(["hosts", clash], f"the `count` of {quote(name)} makes this name too. Rename one.")
         return members
+
+    def _addressed(self, group: str, host: Host) -> dict[str, Host]:
+        members = self.members[group]
+        if len(host.addresses) != len(members):
+            cause = f"lists {len(host.addresses)} for a `count` of {len(members)}. Give one for each host, in order."
+            self.document.fail(["hosts", group, "addresses"], cause)
+        return {
+            name: host.model_copy(update={"addresses": (each,)})
+            for name, each in zip(members, host.addresses, strict=True)
+        }
 
     def _zone(self, name: str, zone: Zone) -> Zone:
         if zone.sees is None:

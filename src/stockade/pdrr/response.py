@@ -50,7 +50,7 @@ class Budgets(NamedTuple):
 def respond(
     network: Network, hardened: Network | None, work: Effort, seed: int, progress: Progress, *, self_play: bool = False
 ) -> tuple[Response, Mixture]:
-    """Also returns the central learned defender. It meets the hardened network with no more training."""
+    """Also returns the central learned defender."""
     progress("Setting up the contest", 0, 1)
     teams, central = min(zone_count(network), MOST_TEAMS), contest_simulation(network)
     arenas = {"policies": central}
@@ -64,17 +64,14 @@ def respond(
     with executor(len(scripted) + len(arenas)) as pool:
         pool.warm_up(import_jax)
         Batch(central).reset(0)  # Compiled once here, and not in every worker.
-        coached = [arena for arena in arenas if arena != "hardened"]
-        training = pool.start([_Coaching(arenas[arena], budgets.regime, seed) for arena in coached])
+        regimes = {arena: _regime(budgets.regime, each, arena == "hardened") for arena, each in arenas.items()}
+        training = pool.start([_Coaching(arenas[arena], regime, seed) for arena, regime in regimes.items()])
         scoring = pool.start([_Scoring(arenas[arena], name, None, budgets, seed, arena) for arena, name in scripted])
         trained = dict(
-            zip(coached, training(lambda done: progress("Training defenders", done, len(coached))), strict=True)
+            zip(arenas, training(lambda done: progress("Training defenders", done, len(arenas))), strict=True)
         )
         learned = pool.start(
-            [
-                _Scoring(each, "learned", trained.get(arena, trained["policies"])[0], budgets, seed, arena)
-                for arena, each in arenas.items()
-            ]
+            [_Scoring(each, "learned", trained[arena][0], budgets, seed, arena) for arena, each in arenas.items()]
         )
         scores = scoring(lambda done: progress("Training attackers against the playbook", done, len(scripted)))
         scores += learned(lambda done: progress("Training attackers against the learned defenders", done, len(arenas)))
@@ -120,6 +117,15 @@ def _budgets(work: Effort, contest: Contest, self_play: bool) -> Budgets:
     )
 
 
+def _regime(regime: Regime, contest: Contest, hardened: bool) -> Regime:
+    """The central defender has one core, and the other settings share one. A team's tick costs each member's."""
+    if contest.defenders == 1 and not hardened:
+        return regime
+    search = regime.search._replace(episodes=max(3, regime.search.episodes // contest.defenders))
+    rounds, episodes = min(regime.rounds, 1), max(8, regime.episodes // contest.defenders)
+    return Regime(rounds, regime.steps * regime.rounds // (3 * contest.defenders), search, episodes, regime.self_play)
+
+
 @dataclass(frozen=True)
 class _Coaching:
     contest: Contest
@@ -128,15 +134,10 @@ class _Coaching:
 
     def __call__(self) -> tuple[Mixture, League | None]:
         import_jax()
-        start, regime, teams = shipped_defender(self.contest.defenders), self.regime, self.contest.defenders
-        if not regime.rounds:
+        start = shipped_defender(self.contest.defenders)
+        if not self.regime.rounds:
             return Mixture([start], [1.0]), None
-        # A team's step costs that of each member, so it has the same time and not the same number of steps.
-        search = regime.search._replace(episodes=max(3, regime.search.episodes // teams))
-        regime = regime._replace(
-            steps=regime.steps // teams, search=search, episodes=max(8, regime.episodes * 2 // (1 + teams))
-        )
-        return train_league(self.contest, start, regime, derive_seed(self.seed, "league"))
+        return train_league(self.contest, start, self.regime, derive_seed(self.seed, "league"))
 
 
 @dataclass(frozen=True)

@@ -53,9 +53,9 @@ def _table(result: Response, title: str, outcomes: dict[str, Outcome]) -> Table:
     rows = [
         (
             POLICIES[name],
-            interval(Estimate(each.damage, each.low, each.high)),
-            interval(Estimate(each.damage_best_response, each.best_response_low, each.best_response_high)),
-            figure(each.downtime),
+            _interval(each.damage, each.low, each.high),
+            _interval(each.damage_best_response, each.best_response_low, each.best_response_high),
+            figure(_rounded(each.downtime)),
             figure(each.breaches),
             "-"
             if each.time_to_detect is None
@@ -64,6 +64,14 @@ def _table(result: Response, title: str, outcomes: dict[str, Outcome]) -> Table:
         for name, each in outcomes.items()
     ]
     return Table(title, header, rows)
+
+
+def _interval(*numbers: float) -> str:
+    return interval(Estimate(*map(_rounded, numbers)))
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.3g}")
 
 
 def _duration(result: Response, ticks: float) -> str:

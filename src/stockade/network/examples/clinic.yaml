@@ -20,16 +20,16 @@ firewall:
   - {from: vault, to: [servers, imaging], allow: [ssh, smb]}
 
 hosts:
-  booking: {zone: dmz, os: linux, services: [https, ssh], weaknesses: [old-booking-plugin, sudo-flaw], stores: [booking-account]}
-  vpn: {zone: dmz, os: appliance, services: [vpn], weaknesses: [vpn-without-mfa]}
-  reception: {zone: office, os: windows, count: 3, services: [smb], weaknesses: [phishing, local-admin]}
-  doctor: {zone: office, os: windows, count: 4, weaknesses: [phishing]}
-  manager: {zone: office, os: windows, services: [rdp], weaknesses: [phishing, local-admin], stores: [it-admin]}
-  xray-console: {zone: imaging, os: windows, services: [rdp, dicom], weaknesses: [unsupported-windows], stores: [scan-share]}
-  image-archive: {zone: imaging, os: linux, services: [dicom, ssh], weaknesses: [open-dicom, sudo-flaw], value: 60}
-  records: {zone: servers, os: linux, services: [https, postgres, ssh], weaknesses: [sudo-flaw], value: 100}
-  files: {zone: servers, os: windows, services: [smb], weaknesses: [service-permissions], value: 40}
-  backup: {zone: vault, os: linux, services: [ssh], weaknesses: [sudo-flaw], value: 80}
+  booking: {zone: dmz, os: linux, services: [https, ssh], weaknesses: [old-booking-plugin, sudo-flaw], stores: [booking-account], addresses: [10.0.1.10]}
+  vpn: {zone: dmz, os: appliance, services: [vpn], weaknesses: [vpn-without-mfa], addresses: [10.0.1.20]}
+  reception: {zone: office, os: windows, count: 3, services: [smb], weaknesses: [phishing, local-admin], addresses: [10.0.2.11, 10.0.2.12, 10.0.2.13]}
+  doctor: {zone: office, os: windows, count: 4, weaknesses: [phishing], addresses: [10.0.2.21, 10.0.2.22, 10.0.2.23, 10.0.2.24]}
+  manager: {zone: office, os: windows, services: [rdp], weaknesses: [phishing, local-admin], stores: [it-admin], addresses: [10.0.2.30]}
+  xray-console: {zone: imaging, os: windows, services: [rdp, dicom], weaknesses: [unsupported-windows], stores: [scan-share], addresses: [10.0.3.10]}
+  image-archive: {zone: imaging, os: linux, services: [dicom, ssh], weaknesses: [open-dicom, sudo-flaw], value: 60, addresses: [10.0.3.20]}
+  records: {zone: servers, os: linux, services: [https, postgres, ssh], weaknesses: [sudo-flaw], value: 100, addresses: [10.0.4.10]}
+  files: {zone: servers, os: windows, services: [smb], weaknesses: [service-permissions], value: 40, addresses: [10.0.4.20]}
+  backup: {zone: vault, os: linux, services: [ssh], weaknesses: [sudo-flaw], value: 80, addresses: [10.0.5.10]}
 
 weaknesses:
   old-booking-plugin: {service: https, grants: user, probability: 0.5, cost: 3, cvss: 8.8, source: web scan, description: The calendar plugin is two years out of date}

@@ -46,11 +46,8 @@ class LineReader:
             for cve in weakness.cves:
                 self.by_cve.setdefault(cve.upper(), []).append(name)
         self.hosts, self.aliases = list(network.hosts.values()), dict[str, int | None]()
-        places = {name: (place, len(group)) for group in network.groups.values() for place, name in enumerate(group)}
         for number, (name, host) in enumerate(network.hosts.items()):
-            place, count = places.get(name, (0, 1))
-            own = host.addresses[place::count] if count > 1 and len(host.addresses) == count else host.addresses
-            for alias in map(_plain, (name, *own)):
+            for alias in map(_plain, (name, *host.addresses)):
                 self.aliases[alias] = number if self.aliases.get(alias, number) == number else None
 
     def read(self, line: str | bytes) -> Event | None:

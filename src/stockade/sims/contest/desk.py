@@ -23,8 +23,11 @@ def open_desk(ground: Ground, desk: Desk) -> None:
     fill(desk.patched, False)
     for team in range(len(desk.teams)):
         desk.teams[team].downtime = desk.teams[team].signal = 0
-        fill(desk.obs[ground.terms.first_seat + team, : desk.allowed.shape[1] // t.KINDS * p.WIDTH], 0.0)
-        desk.obs[ground.terms.first_seat + team, p.SIZE] = 2 * ground.terms.hosts / (ground.terms.hosts + _USUAL_HOSTS)
+        for row in range(desk.allowed.shape[1] // t.KINDS):
+            fill(desk.obs[ground.terms.first_seat + team, row], 0.0)
+        desk.obs[ground.terms.first_seat + team, 0, p.SIZE] = (
+            2 * ground.terms.hosts / (ground.terms.hosts + _USUAL_HOSTS)
+        )
         fill(desk.allowed[team], False)
         fill(desk.allowed[team, : 1 + t.SIGNALS * (len(desk.teams) > 1)], True)
     for host in range(ground.terms.hosts):
@@ -140,7 +143,7 @@ def publish(ground: Ground, desk: Desk) -> None:
         min(max(1 - clock.downtime / terms.service, 0.0), 1.0),
     )
     for team in span(0, len(desk.teams)):
-        header, mask = desk.obs[np.uint64(terms.first_seat) + team], desk.mask[np.uint64(terms.first_seat) + team]
+        header, mask = desk.obs[np.uint64(terms.first_seat) + team, 0], desk.mask[np.uint64(terms.first_seat) + team]
         header[p.TIME], header[p.FREE], header[p.DECOYS_LEFT], header[p.AVAILABILITY] = time, free, stock, availability
         if clock.jobs >= terms.staff:
             fill(mask[t.KINDS : actions], False)
@@ -157,7 +160,7 @@ def raise_signal(ground: Ground, desk: Desk, team: int, signal: int) -> None:
     old = teams[team].signal
     new = teams[team].signal = 0 if old == signal else signal
     for other in span(0, len(teams)):
-        shares = desk.obs[np.uint64(ground.terms.first_seat) + other, p.FIRST_SIGNAL - 1 :]
+        shares = desk.obs[np.uint64(ground.terms.first_seat) + other, 0, p.FIRST_SIGNAL - 1 :]
         for shown, change in ((np.int64(old), -1), (np.int64(new), 1)):
             if shown and other != team:
                 shares[shown] = (np.rint(shares[shown] * (len(teams) - 1)) + change) / (len(teams) - 1)
@@ -177,6 +180,8 @@ def _side_effect(ground: Ground, host: int, kind: int) -> float:
 
 @rule
 def _keeps_floor(ground: Ground, desk: Desk, host: int, kind: int) -> bool:
+    if ground.terms.most_downtime == np.inf:
+        return True
     more = max(t.OUTAGE[kind] - desk.notes[host].outage, 0.0) * ground.posts[host].downtime
     more += _side_effect(ground, host, kind)
     return more == 0 or desk.clock.downtime + more <= ground.terms.most_downtime + _SLACK * ground.terms.service

@@ -80,4 +80,5 @@ class Routes:
         return np.minimum(np.stack([left[self.user], left[self.root]], axis=1), FAR)
 
     def from_outside(self, graph: Any) -> NDArray[np.float64]:
-        return np.minimum(dijkstra(graph, indices=FROM_INTERNET)[self.user], FAR)
+        """Infinite for a host that cannot be reached."""
+        return dijkstra(graph, indices=FROM_INTERNET)[self.user]

@@ -13,9 +13,10 @@ from stockade.network.model import Network
 from stockade.network.reach import FROM_INTERNET, Reach, credentials_opening, numbered
 from stockade.sims.contest import picture as p
 from stockade.sims.contest import tables as t
-from stockade.sims.contest.distances import Routes
+from stockade.sims.contest.distances import FAR, Routes
 from stockade.sims.intrusion import tables as i
 from stockade.sims.intrusion.lowering import Vocabulary
+from stockade.sims.intrusion.state import KEY_HELD
 
 LONGEST_MOVE = 8  # ticks, where a duration is worked out from a cost
 _FOR_EVER = 10**9
@@ -69,6 +70,7 @@ class Lowering:
         """`settings` are fields of `TERMS`."""
         teams = territories(self.network, defenders)
         posts, watch, hosts = self._posts(teams), self.watch, len(self.values)
+        posts["seat"] = posts["team"] + settings["first_seat"]
         service = float(posts["downtime"].sum()) or 1.0
         terms = np.zeros((), t.TERMS)
         for name, value in {
@@ -146,6 +148,13 @@ class Lowering:
         ways["noise"] = self.signs["noise"][ways["move"]] / ways["probability"]
         ways["prize"] = self.values[ways["host"]] / self.unit
         ways["barred"] = np.where(ways["root"], i.ROOT, i.USER) | i.OUTSIDE * (ways["kind"] == i.LOCAL)
+        remote = (ways["kind"] == i.REMOTE) | (ways["kind"] == i.LOGIN)
+        first_words = self.net.hosts["destination"][ways["host"]] * self.net.info["service_words"]
+        ways["port_word"], ways["port_bit"] = (
+            first_words + (ways["service"] >> 5),
+            (1 << (ways["service"] & 31)) * remote,
+        )
+        ways["key_place"], ways["key_bit"] = np.maximum(ways["key"], 0), KEY_HELD * (ways["key"] >= 0)
         return ways
 
     def _posts(self, teams: list[list[int]]) -> NDArray[np.void]:
@@ -207,8 +216,8 @@ class Lowering:
         ways, hosts, rows = self.ways, self.net.hosts[: len(posts)], np.zeros((len(posts), p.WIDTH), np.float32)
         graph = self.routes.graph(ways["time"], self.signs["duration"][i.SWEEP])
         onward, inward_ticks = self.routes.to_targets(graph, self.values > 0), self.routes.from_outside(graph)
-        near, through = 1 / (1 + onward / _NEAR), inward_ticks + onward[:, 0]
-        rows[:, p.PATH] = path = np.exp((through.min() - through) / _SLACK)
+        near, through = 1 / (1 + onward / _NEAR), np.minimum(inward_ticks, FAR) + onward[:, 0]
+        rows[:, p.PATH] = path = np.exp((through.min() - through) / _SLACK) * (inward_ticks < np.inf)
         rows[:, p.HAZARD] = p.LEAST_HAZARD + p.PATH_HAZARD * path / max(3, path.sum())
         rows[:, p.HOST], rows[:, p.ZONE], rows[:, p.STAFFED] = 1, hosts["zone"], hosts["staffed"]
         rows[:, p.BELIEF] = rows[:, p.HAZARD]

@@ -1,5 +1,7 @@
 """How an attack ends: by the rules of an intrusion, and then by what the defenders have changed."""
 
+import numpy as np
+
 from stockade.core.compile import rule
 from stockade.core.loops import signed
 from stockade.sims.contest import picture as p
@@ -24,7 +26,8 @@ def strike(
     net: Tables, ground: Ground, desk: Desk, truth: Truth, me: Attacker, attacker: int, action: int, rolls: Rolls
 ) -> tuple[bool, int, int, int]:
     """Play a move. Returns whether access was gained, and the kind, source and way of the alert."""
-    host, number = divmod(action, len(net.moves))
+    host = signed(np.uint32(action) // np.uint32(len(net.moves)))
+    number = action - host * len(net.moves)
     move, kind = net.moves[number], signed(net.moves[number].kind)
     roll = min(rolls[0], rolls[1]) if truth.facts[host].softened else rolls[0]
     outcome, cost = rules.attempt(net, me, host, number, roll)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from stockade.core.compile import rule
-from stockade.core.loops import signed, span
+from stockade.core.loops import decay, signed, span
 from stockade.network.model import MAX_ZONES
 from stockade.sims.contest import tables as t
 from stockade.sims.contest.state import AS_ROOT, OUT, Desk
+from stockade.sims.contest.tables import WIDTH as WIDTH
 from stockade.sims.contest.tables import Ground
 from stockade.sims.intrusion.tables import LOCAL
 
@@ -25,7 +26,7 @@ ALERTS, CAUSED, FRESH, AIM, BELIEF, ROOT_BELIEF, HAZARD = range(7)
 CONFIRMED, VISITS, ISOLATED, BLOCKED, DECOY, BUSY, KEYS, LEAD, FLAW, EASE, ROOTABLE, CLOSES, UNROOTS, PATCH_TIME = (
     range(7, 21)
 )
-HOST, VALUE, DOWNTIME, NEARNESS, EXPOSURE, PATH, STAFFED, LOOT, ZONE = range(21, WIDTH := len(COLUMNS))
+HOST, VALUE, DOWNTIME, NEARNESS, EXPOSURE, PATH, STAFFED, LOOT, ZONE = range(21, WIDTH)
 LAST_ZONE = MAX_ZONES + 1
 HEADER = ("time", "free staff", "decoys left", "availability", "size", *(f"signal {n + 1}" for n in range(t.SIGNALS)))
 TIME, FREE, DECOYS_LEFT, AVAILABILITY, SIZE, FIRST_SIGNAL = range(6)
@@ -36,7 +37,8 @@ _RETURN_HAZARD = 3e-3  # added for each time that a host is found to be held
 QUIET = np.float32(0.96)  # the chance that a foothold raises no alert, over that for a clean host
 _ACTIVITY = 0.06  # alerts that name a foothold
 _FROM_OUTSIDE = 4  # attacks from outside that are reported, for each that works unseen
-_FADES = np.array([0.95, 0.95, 0.7, 0.85], np.float32)  # of the first columns
+_FADES = tuple(np.array([0.95, 0.95, 0.7, 0.85], np.float32))  # of the first columns
+_TRACE = np.float32(1e-4)  # Less than this becomes 0, because arithmetic on denormal numbers is slow.
 _UNSEEN = 0.03  # the belief about a host in another territory
 _NEEDS_KEY = 0.2  # the ease of a login, beside that of a weakness with the same odds
 _USUAL_PATCH = 8  # ticks
@@ -44,31 +46,23 @@ _STRONG = 0.8  # the belief that the host which an intruder came from is still h
 
 
 @rule
-def row_of(ground: Ground, host: int) -> tuple[int, slice]:
+def row_of(ground: Ground, host: int) -> tuple[int, int]:
     """The index of a host's row in `Desk.obs`."""
-    post = ground.posts[host]
-    return ground.terms.first_seat + post.team, slice(post.row * WIDTH, (post.row + 1) * WIDTH)
+    post = ground.posts[np.uint32(host)]
+    return post.seat, post.row
 
 
 @rule
 def fade(ground: Ground, desk: Desk) -> None:
     """A tick without an alert is evidence too, unless the host is cut off."""
-    obs, one, first_seat = desk.obs, np.float32(1), ground.terms.first_seat
+    one = np.float32(1)
     for host in span(0, ground.terms.hosts):
-        seat, row = np.uint64(first_seat + ground.posts[host].team), np.uint64(ground.posts[host].row * WIDTH)
-        for column in span(0, len(_FADES)):
-            obs[seat, row + column] = _faded(obs[seat, row + column] * _FADES[column])
-        if not obs[seat, row + np.uint64(ISOLATED)]:
-            belief, root = row + np.uint64(BELIEF), row + np.uint64(ROOT_BELIEF)
-            kept = one / (one + (one - obs[seat, belief]) * (one / QUIET - one))
-            obs[seat, belief] = min(one, obs[seat, belief] * kept + obs[seat, row + np.uint64(HAZARD)])
-            obs[seat, root] = _faded(obs[seat, root] * kept)
-
-
-@rule
-def _faded(trace: Any) -> Any:
-    """Arithmetic on denormal numbers is slow."""
-    return trace * np.float32(trace > np.float32(1e-4))
+        row = desk.obs[row_of(ground, host)]
+        decay(row, _FADES, _TRACE)
+        if not row[ISOLATED]:
+            kept = one / (one + (one - row[BELIEF]) * (one / QUIET - one))
+            belief, root = row[BELIEF] * kept + row[HAZARD], row[ROOT_BELIEF] * kept
+            row[BELIEF], row[ROOT_BELIEF] = belief if belief < one else one, root if root > _TRACE else np.float32(0)
 
 
 @rule

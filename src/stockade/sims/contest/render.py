@@ -15,7 +15,7 @@ def render_text(contest: Contest, batch: Batch, env: int) -> str:
     network, lines = state.tally["network"][env], []
     for host, name in enumerate(contest.networks[network].hosts):
         post, job = contest.tables.grounds.posts[network, host], state.notes["job"][env, host]
-        row = batch.buffers.obs[env, contest.first_seat + post["team"], post["row"] * p.WIDTH :]
+        row = batch.buffers.obs[env, post["seat"], post["row"] * p.WIDTH :]
         words = [_ACCESS[state.facts["access"][env, host]], f"believed {row[p.BELIEF]:.0%}" * bool(row[p.BELIEF] > 0.1)]
         words += [p.COLUMNS[column] for column in (p.ISOLATED, p.BLOCKED, p.DECOY) if row[column]]
         if said := ", ".join(filter(None, [*words, f"job: {ORDERS[job]}" * bool(job != IDLE)])):

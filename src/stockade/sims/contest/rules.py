@@ -51,6 +51,7 @@ def reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
             if roll >= 0:
                 state.tactics[env, attacker] = tables.repertoire[style]
             roll -= tables.repertoire[style].share
+        scripts.price_ways(ground, attacker, state.tactics[env, attacker], truth.prices[attacker])
 
 
 @rule
@@ -112,7 +113,7 @@ def _order(ground: Ground, desk: Desk, team: int, action: int) -> int:
     seat = ground.terms.first_seat + team
     if action == 0 or action >= desk.allowed.shape[1] or not desk.mask[seat, action]:
         return t.NOBODY
-    row, kind = divmod(action, t.KINDS)
+    row, kind = signed(np.uint32(action) // np.uint32(t.KINDS)), signed(np.uint32(action) % np.uint32(t.KINDS))
     if row == 0:
         d.raise_signal(ground, desk, team, kind)
         return t.NOBODY

@@ -13,7 +13,6 @@ from stockade.sims.contest import tables as t
 from stockade.sims.contest.footholds import origin_of
 from stockade.sims.contest.state import IDLE, Truth
 from stockade.sims.contest.tables import Ground
-from stockade.sims.intrusion import rules
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as i
 from stockade.sims.intrusion.state import Attacker
@@ -80,13 +79,16 @@ def choose(
     ):
         return signed(seat.host) * moves + signed(seat.move)
     best, least, prelude, count = t.NOBODY, np.inf, t.NOBODY, np.uint64(0)
+    prices, goals, grips = truth.prices[attacker], ground.goals[attacker], truth.grips[attacker]
     for each in span(0, ground.terms.ways):
         truth.options[count] = each
-        count += np.uint64(_is_workable(net, me, ground.ways[each]))
+        count += np.uint64(_is_workable(me, ground.ways[each]))
     for number in truth.options[:count]:
+        if prices[number] >= least:  # What is still to be added is never negative.
+            continue
         way = ground.ways[number]
-        price = _price(net, ground, truth, me, attacker, style, way) + style.taste[number % np.uint32(t.TASTES)]
-        if price < least and (price := price + style.whim * uniform(dice, env)) < least:
+        price = prices[number] + style.shy * grips[way.host].burnt + style.whim * uniform(dice, env)
+        if (price := price + style.spare * _is_spare(net, me, goals[way.host], way)) < least:
             lookout = t.NOBODY
             if way.kind != i.ENTRY and me.hosts[way.host].facts & i.HIDDEN:
                 lookout = origin_of(net, truth, attacker, signed(way.host), signed(way.service), False)[1]
@@ -105,30 +107,33 @@ def choose(
 
 
 @rule
-def _is_workable(net: Tables, me: Attacker, way: Any) -> bool:
+def _is_workable(me: Attacker, way: Any) -> bool:
     """Without a branch, which would be mispredicted half the time."""
-    inside = (way.kind == i.LOCAL) | (way.kind == i.ENTRY)
-    return (
-        (me.hosts[way.host].facts & way.barred == 0)
-        & (me.marks[way.host, way.move] & (s.RULED_OUT | s.REFUSED) == 0)
-        & (inside | rules.is_open(net, me, way.host, way.service))
-        & ((way.key == t.NOBODY) | (me.held[np.uint32(max(way.key, 0))] & s.KEY_HELD != 0))
-    )
+    against = (me.hosts[way.host].facts & way.barred) | (me.marks[way.host, way.move] & (s.RULED_OUT | s.REFUSED))
+    return (against | (~me.open[way.port_word] & way.port_bit) | (~me.held[way.key_place] & way.key_bit)) == 0
 
 
 @rule
-def _price(net: Tables, ground: Ground, truth: Truth, me: Attacker, attacker: int, style: Any, way: Any) -> float:
-    goal, level, host = ground.goals[attacker, way.host], np.uint32(way.root), net.hosts[way.host]
+def price_ways(ground: Ground, attacker: int, style: Any, prices: Any) -> None:
+    """The part of each way's price that is the same all through an episode."""
+    for number in span(0, ground.terms.ways):
+        way = ground.ways[number]
+        goal, level = ground.goals[attacker, way.host], np.uint32(way.root)
+        prices[number] = (
+            style.haste * way.time
+            + style.onward * goal.time[level]
+            + style.hush * (way.noise + goal.noise[level])
+            - style.greed * goal.wanted * way.prize
+            - style.dig * way.root
+            + style.taste[number % np.uint64(t.TASTES)]
+        )
+
+
+@rule
+def _is_spare(net: Tables, me: Attacker, goal: Any, way: Any) -> bool:
+    host = net.hosts[way.host]
     useful = goal.wanted | (me.held[host.source] & s.SOURCE_HELD == 0)
     if (host.stores != 0) & (way.root | (goal.time[1] < goal.time[0])):
         for position in i.positions(net, host.stores):
             useful |= not me.held[net.lists[position]] & s.KEY_HELD
-    return (
-        style.haste * way.time
-        + style.onward * goal.time[level]
-        + style.hush * (way.noise + goal.noise[level])
-        - style.greed * goal.wanted * way.prize
-        + style.spare * (not useful)
-        - style.dig * way.root
-        + style.shy * truth.grips[attacker, way.host].burnt
-    )
+    return not useful

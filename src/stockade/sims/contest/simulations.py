@@ -1,6 +1,7 @@
 """The contest set up for a pool of networks."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from stockade.core.batch import Batch, Simulation, fingerprint
 from stockade.core.driver import Autoreset
-from stockade.core.errors import InputError, one_of, quote, whole_number
+from stockade.core.errors import InputError, amount, one_of, quote, whole_number
+from stockade.network.generate import thin_some
 from stockade.network.load import Source, as_network, load_pool
 from stockade.network.model import Network
 from stockade.sims.contest import picture, rules
@@ -80,10 +82,13 @@ def contest_simulation(
     play: str = "cooperative",
     ticks: int | None = None,
     pool: int | None = None,
+    thinned: float = 0.0,
     seed: int = 0,
 ) -> Contest:
     """With a `script`, the attackers play themselves and only the defenders have seats."""
     networks = list(map(as_network, load_pool(network, size=pool, seed=seed)))
+    if thinned:
+        networks = thin_some(networks, amount("thinned", thinned), seed)
     for each in networks:
         each.require_targets()
     words, mode = Vocabulary.of(networks), one_of("kind of play", str(play).lower(), t.PLAYS)
@@ -101,7 +106,7 @@ def contest_simulation(
     tables = t.Tables(nets, t.Ground(*map(stack_padded, zip(*grounds, strict=True))), repertoire)
     rows = int(tables.grounds.posts["row"].max()) + 1
     played = rules.CONTEST if first_seat else rules.DEFENCE
-    widest = max(rows * picture.WIDTH, int(np.prod(_attack_shape(words, nets))))
+    widest = picture.WIDTH * max(rows, math.ceil(math.prod(_attack_shape(words, nets)) / picture.WIDTH))
     return Contest(
         rules=played,
         tables=tables,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers
 from stockade.core.records import record
-from stockade.sims.contest.tables import KINDS, TACTICS, Ground, Tables
+from stockade.sims.contest.tables import KINDS, TACTICS, WIDTH, Ground, Tables
 from stockade.sims.intrusion import state as intrusion
 from stockade.sims.intrusion.state import Attacker
 
@@ -76,6 +76,7 @@ class State(NamedTuple):
     raiders: NDArray[np.void]  # (E, A) RAIDER
     footholds: NDArray[np.int32]  # (E, A, H) those in contact, oldest first
     tactics: NDArray[np.void]  # (E, A) TACTICS
+    prices: NDArray[np.float32]  # (E, A, W) for scripts
     options: NDArray[np.uint32]  # (E, W + 1) scratch space for scripts
     luck: NDArray[np.uint64]  # (E, 2)
     alerts: NDArray[np.void]  # (E, MOST_ALERTS) ALERT
@@ -88,7 +89,7 @@ class Desk(NamedTuple):
     jobs: NDArray[np.void]
     teams: NDArray[np.void]
     allowed: NDArray[np.bool_]
-    obs: NDArray[np.float32]  # of every seat
+    obs: NDArray[np.float32]  # (seats, rows, WIDTH)
     mask: NDArray[np.bool_]
 
 
@@ -99,6 +100,7 @@ class Truth(NamedTuple):
     grips: NDArray[np.void]
     raiders: NDArray[np.void]
     footholds: NDArray[np.int32]
+    prices: NDArray[np.float32]
     options: NDArray[np.uint32]
     luck: NDArray[np.uint64]
     alerts: NDArray[np.void]
@@ -107,7 +109,8 @@ class Truth(NamedTuple):
 @rule
 def desks(state: State, io: Buffers) -> Desk:
     """`select` one with the environment, as for `truths` and `crews`."""
-    return Desk(state.clock, state.notes, state.patched, state.jobs, state.teams, state.allowed, io.obs, io.mask)
+    rows = io.obs.reshape(io.obs.shape[0], io.obs.shape[1], io.obs.shape[2] // WIDTH, WIDTH)
+    return Desk(state.clock, state.notes, state.patched, state.jobs, state.teams, state.allowed, rows, io.mask)
 
 
 @rule
@@ -119,6 +122,7 @@ def truths(state: State) -> Truth:
         state.grips,
         state.raiders,
         state.footholds,
+        state.prices,
         state.options,
         state.luck,
         state.alerts,
@@ -155,6 +159,7 @@ def new_state(tables: Tables, defenders: int, seated: bool, size: int) -> State:
         raiders=np.zeros(seats, RAIDER),
         footholds=np.zeros((*seats, hosts), np.int32),
         tactics=np.zeros(seats, TACTICS),
+        prices=np.zeros((*seats, grounds.ways.shape[1]), np.float32),
         options=np.zeros((size, grounds.ways.shape[1] + 1), np.uint32),
         luck=np.zeros((size, 2), np.uint64),
         alerts=np.zeros((size, MOST_ALERTS), ALERT),

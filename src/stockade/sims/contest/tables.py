@@ -12,6 +12,7 @@ from stockade.sims.intrusion import tables as intrusion
 ORDERS = (*JobTicks.model_fields, "warn")
 ANALYSE, EVICT, REIMAGE, PATCH, ISOLATE, RECONNECT, BLOCK, UNBLOCK, DECOY, RESET, SHUFFLE, WARN = range(len(ORDERS))
 KINDS = len(ORDERS)
+WIDTH = 30  # of a row of a defender's observation
 SIGNALS = 4  # In a defender's first row, action 0 waits and the next ones raise a signal.
 # The share of a host's service that is lost while each job runs, and while it stays blocked.
 OUTAGE = np.array([0, 0.5, 1, 0.5, 1, 0, 0.5, 0, 0, 0, 0, 0])
@@ -62,8 +63,9 @@ POST = record(
     shuffle_downtime="f8",
     sensor="f8",
     false_alerts="f8",
-    team="i4",
-    row="i4",  # in its team's observation
+    team="u4",
+    seat="u4",
+    row="u4",  # in its team's observation
     first_way="i4",
     last_way="i4",  # one past
     keys="u4",  # list of the credentials that it stores or that open it, and that may be reset
@@ -82,6 +84,10 @@ WAY = record(  # a weakness or a credential, on one host
     key="i4",
     patch_ticks="i4",  # 0 where it cannot be patched
     callers="u4",
+    port_word="u4",  # With its bit, where `Attacker.open` shows it reachable. The bit is 0 if it need not be.
+    port_bit="u4",
+    key_place="u4",  # The same for `held`.
+    key_bit="u1",
     barred="u2",  # the facts that each make it pointless
     root="?",
 )

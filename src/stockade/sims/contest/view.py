@@ -133,7 +133,12 @@ def _rank(host: Any, zones: Any, part: int) -> float:
 @rule
 def _patch_gain(host: Any) -> float:
     """A rough guess, by which the view leaves out patches that would close nothing of note."""
-    prize = (host[p.VALUE] + 0.2 * host[p.LOOT]) * host[p.ROOTABLE] * (0.3 + host[p.EXPOSURE]) * (host[p.EASE] > 0)
+    prize = (
+        (host[p.VALUE] + 0.2 * host[p.LOOT])
+        * host[p.ROOTABLE]
+        * (0.3 + host[p.EXPOSURE])
+        * (host[p.EXPOSURE] * host[p.EASE] > 0)
+    )
     traffic = 0.5 * host[p.PATH] + host[p.VISITS] + 0.3 * host[p.FLAW]
     return 2 * prize * np.sqrt(host[p.UNROOTS]) + traffic * host[p.CLOSES] * (0.3 + host[p.NEARNESS])
 
@@ -188,7 +193,7 @@ def reveal(tables: Tables, state: State, obs: Any, view: View) -> None:
             out[12] += harm.rates[t.PRESENCE] / (0.02 * terms.unit)
         for host in range(terms.hosts):
             if ground.posts[host].value or ground.rows[host, p.PATH] > 0.2:
-                row = obs[env][p.row_of(ground, host)]
+                row = obs[env, ground.posts[host].seat, ground.posts[host].row * p.WIDTH :]
                 job = state.notes[env, host].job  # A job in hand counts as done, so that its order gets the credit.
                 ease = row[p.EASE] * (1 - row[p.CLOSES] * (job == t.PATCH))
                 rootable = row[p.ROOTABLE] * (1 - row[p.UNROOTS] * (job == t.PATCH))
