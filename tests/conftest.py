@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -5,9 +6,18 @@ from hypothesis import settings
 
 import stockade
 from stockade.cli.main import main
+from stockade.pdrr.effort import EFFORTS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def brief_contests(request, monkeypatch):
+    """`assess` is run in many tests that are not about Response."""
+    brief = {"contests": 8, "contest_generations": 2, "generation_contests": 3, "league_rounds": 0}
+    for name, effort in EFFORTS.items() if request.path.name != "test_response.py" else ():
+        monkeypatch.setitem(EFFORTS, name, replace(effort, **brief))
 
 
 @pytest.fixture

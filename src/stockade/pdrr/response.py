@@ -32,7 +32,7 @@ class Response:
     tick_minutes: float
     staff: int
     decoys: int
-    episodes: int  # against each attacker
+    episodes: int  # against each attacker; fewer for large teams
     policies: dict[str, Outcome]  # with one central defender
     hardened: dict[str, Outcome] | None  # after Design's changes, if it made any
     teams: int
@@ -155,7 +155,11 @@ class _Scoring:
             import_jax()
         elif self.name == "playbook":
             defender = tune_playbook(contest, contest.tables.repertoire, search, derive_seed(self.seed, "playbook"))
-        replay = (
-            record_replay(contest, defender, derive_seed(self.seed, "replay")) if self.arena == "policies" else None
-        )
+        if (share := 2 / contest.defenders) < 1:  # A team's tick costs each member's.
+            episodes, search = (
+                max(8, round(episodes * share)),
+                search._replace(episodes=max(3, round(search.episodes * share))),
+            )
+        shown = self.arena == "policies"
+        replay = record_replay(contest, defender, derive_seed(self.seed, "replay")) if shown else None
         return score(contest, defender, episodes, search, self.seed), replay

@@ -34,9 +34,9 @@ def assumptions(result: Response) -> str:
         source = f"practised here for {league.practice_steps:,} ticks by {method}{drawn}"
     return (
         f"Damage is theft, footholds and downtime in one episode of {count(result.ticks, 'tick')} of "
-        f"{figure(result.tick_minutes)} minutes, in the unit of hosts' values. It is a mean over {result.episodes:,} "
-        f"episodes with each attacker, with a 95% interval. Defenders have a staff of {result.staff:,} and "
-        f"{count(result.decoys, 'decoy')}. The learned defender {source}."
+        f"{figure(result.tick_minutes)} minutes, in the unit of hosts' values. It is a mean over up to "
+        f"{result.episodes:,} episodes with each attacker, with a 95% interval. Defenders have a staff of "
+        f"{result.staff:,} and {count(result.decoys, 'decoy')}. The learned defender {source}."
     )
 
 
