@@ -174,7 +174,7 @@ def shipped_defenders():
 
 
 @long_benchmark
-def thorough_response(networks=4):
+def thorough_response(networks=3):
     """Each run's defender is then played on a network of 500 hosts."""
     found = []
     for number in range(networks):

@@ -68,17 +68,16 @@ def find_defender(source: str | os.PathLike[str], defenders: int | None = None) 
 class DefenderPolicy(Policy):
     """Plays any defender's seat of `contest` or `Defence-v0`, on any network."""
 
-    def __init__(self, defender: Defender, seed: int | None = 0, seats: int = 0) -> None:
+    def __init__(self, defender: Defender, seed: int = 0, seats: int = 0) -> None:
         """`seats` is the number of defenders, where each has weights of its own."""
         self.defender, self._seats = defender, seats
-        self._chance = None if seed is None else np.random.default_rng(seed)
-        self.reset()
+        self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        self._chance = self._chance if seed is None else np.random.default_rng(seed)
-        self._luck = None if self._chance is None else int(self._chance.integers(1 << 62))
+        if seed is not None:
+            self._chance = np.random.default_rng(whole_number("seed", seed, 0))
         self._players: dict[Any, Player] = {}
-        self._drawn = self.defender.draw(self._luck) if isinstance(self.defender, Mixture) else self.defender
+        self._drawn = self.defender.draw(self._chance) if isinstance(self.defender, Mixture) else self.defender
 
     def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> Any:
         """For one observation, with or without its mask, or for a dictionary of them by agent."""
@@ -95,8 +94,7 @@ class DefenderPolicy(Policy):
         seat = one_of("agent", agent, [f"defender_{n}" for n in range(self._seats)]) if self._seats > 1 else 0
         seats = Seats(1, max(self._seats, 1), len(rows))
         if (agent, seats) not in self._players:
-            luck = None if self._luck is None else self._luck + len(self._players)
-            self._players[agent, seats] = self._drawn.player(seats, luck)
+            self._players[agent, seats] = self._drawn.player(seats, 0)
         spread = functools.partial(np.tile, reps=(1, seats.defenders, 1))
         return int(self._players[agent, seats](spread(rows.ravel()), spread(legal))[0, seat])
 
@@ -110,7 +108,7 @@ def defender_policy(stored: StoredPolicy, env: Any, seed: int | None) -> Defende
         raise InputError("The policy is a defender, for `contest` or stockade/Defence-v0.")
     interface: Any = stored.interface
     seats = 0 if getattr(stored.settings, "shared", True) else interface["defenders"]
-    policy = DefenderPolicy(as_defender(stored), None if seed is None else whole_number("seed", seed, 0), seats)
+    policy = DefenderPolicy(as_defender(stored), seed or 0, seats)
     policy.stored = stored
     return policy
 

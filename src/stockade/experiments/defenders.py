@@ -26,12 +26,12 @@ class Seats(NamedTuple):
 
 
 class Defender(Protocol):
-    def player(self, seats: Seats, seed: int | None) -> Player:
-        """For one episode in each environment. With no seed, a learned policy plays its likeliest action."""
+    def player(self, seats: Seats, seed: int) -> Player:
+        """For one episode in each environment."""
 
 
 class Nobody:
-    def player(self, seats: Seats, seed: int | None) -> Player:
+    def player(self, seats: Seats, seed: int) -> Player:
         return lambda obs, mask: np.zeros((seats.size, seats.defenders), np.int64)
 
 
@@ -39,7 +39,7 @@ class Nobody:
 class Playbook:
     thresholds: NDArray[np.float64]  # one set, or several that share the environments out in order
 
-    def player(self, seats: Seats, seed: int | None) -> Player:
+    def player(self, seats: Seats, seed: int) -> Player:
         books = playbook.playbooks(np.atleast_2d(self.thresholds))
         books = np.repeat(books, seats.size // len(books))
 
@@ -52,12 +52,14 @@ class Playbook:
 
 @dataclass(frozen=True, eq=False)
 class Learned:
+    """It plays its likeliest action, which does less damage than a draw. False alerts keep it hard to predict."""
+
     settings: Settings
     weights: Arrays
 
-    def player(self, seats: Seats, seed: int | None) -> Player:
+    def player(self, seats: Seats, seed: int) -> Player:
         spaces = defender_spaces(seats.defenders * isinstance(self.settings, TeamSettings))
-        actor = make_actor(spaces, self.settings, self.weights, seed)
+        actor = make_actor(spaces, self.settings, self.weights)
 
         def play(obs: Any, mask: Any) -> NDArray[np.int64]:
             view = view_of(obs, mask, seats.rows, seats.first)
@@ -74,11 +76,11 @@ class Mixture:
     members: Sequence[Defender]
     shares: Sequence[float]
 
-    def draw(self, seed: int | None) -> Defender:
-        return self.members[np.random.default_rng(seed or 0).choice(len(self.members), p=self.shares)]
+    def draw(self, chance: np.random.Generator) -> Defender:
+        return self.members[chance.choice(len(self.members), p=self.shares)]
 
-    def player(self, seats: Seats, seed: int | None) -> Player:
-        drawn = np.random.default_rng(seed or 0).choice(len(self.members), seats.size, p=self.shares)
+    def player(self, seats: Seats, seed: int) -> Player:
+        drawn = np.random.default_rng(seed).choice(len(self.members), seats.size, p=self.shares)
         groups = [(np.flatnonzero(drawn == number), member) for number, member in enumerate(self.members)]
         if len(set(drawn.tolist())) == 1:
             return self.members[drawn[0]].player(seats, seed)

@@ -19,7 +19,7 @@ from stockade.sims.contest.simulations import Contest
 from stockade.solve.matrix_games import Populations, Shares
 
 METHODS = ("psro", "self-play")
-_SCRIPTED = 0.5  # the share of attackers that stay scripted, so that no defender forgets the plain ones
+_SCRIPTED = 2 / 3  # the share of attackers that stay scripted, so that no defender forgets the plain ones
 _PRACTICE_RATE = 0.6  # of the rate that the first defender was trained with
 _AGENTS = 256  # that practise at once
 
@@ -42,7 +42,7 @@ class League:
 
 
 def train_league(contest: Contest, start: Learned, regime: Regime, seed: int) -> tuple[Mixture, League]:
-    """Every column of the game is an attacker who is trained half of the time, and scripted otherwise."""
+    """Every column of the game is an attacker who is trained a third of the time, and scripted otherwise."""
     scripts, luck, numbers = repertoire_named("scripted"), derive_seed(seed, "matrix"), itertools.count()
     practice = _Practice(contest, start, len(scripts) + 1 + regime.rounds, regime.rounds * regime.steps, seed)
     against_scripts: dict[Learned, float] = {}

@@ -196,7 +196,19 @@ class Lowering:
         reaching = [self.lists(starts[source] for source, _ in each) for each in self.routes.sources_of]
         posts["callers"] = np.array(reaching)[reach.destination]
         self.ways["callers"] = [self.lists(map(starts.__getitem__, each)) for each in self.routes.callers]
+        posts["false_source"] = self._false_sources(posts)
         return posts
+
+    def _false_sources(self, posts: NDArray[np.void]) -> NDArray[np.float64]:
+        """A host that talks to many others, such as a jump host, is often blamed wrongly."""
+        reach, routes, counts = self.reach, self.routes, posts["last_way"] - posts["first_way"]
+        by_way, blamed = 1 - t.FALSE_LOCAL - t.FALSE_SCAN, np.zeros(len(reach.flows))
+        scans = np.bincount(reach.destination, posts["false_alerts"] * (t.FALSE_SCAN + by_way * (counts == 0)))
+        attacks = (by_way * posts["false_alerts"] / np.maximum(counts, 1))[self.ways["host"]]
+        callers = [*([source for source, _ in each] for each in routes.sources_of), *routes.callers]
+        for sources, rate in zip(callers, [*scans, *attacks], strict=True):
+            blamed[sources] += rate / max(len(sources), 1)
+        return blamed[reach.source] / np.bincount(reach.source)[reach.source]
 
     def _aims(self, profile: Profile) -> tuple[NDArray[np.void], NDArray[np.bool_]]:
         names, moves = list(self.network.hosts), self.words.moves

@@ -68,7 +68,7 @@ def fade(ground: Ground, desk: Desk) -> None:
 @rule
 def note_alert(ground: Ground, desk: Desk, host: int, source: int, kind: int, way: int) -> None:
     """An alert says that something was tried, never whether it worked. `way` is the one that it names, if any."""
-    row, false_rate = desk.obs[row_of(ground, host)], ground.posts[host].false_alerts / 4 + 1e-9
+    row, false_rate = desk.obs[row_of(ground, host)], ground.posts[host].false_alerts * t.FALSE_LOCAL + 1e-9
     row[ALERTS] += 1
     if kind == t.LOCAL_ALERT:
         real = _suspect(row, _ACTIVITY / (false_rate + ground.terms.installs))
@@ -155,7 +155,7 @@ def _follow(ground: Ground, desk: Desk, host: int, source: int, strength: float)
     row = desk.obs[row_of(ground, host)]
     if strength >= row[LEAD]:
         desk.notes[host].lead, row[LEAD] = source, strength
-    return strength if strength > 0.5 else _posterior(_UNSEEN, _likelihood(ground, host))
+    return strength if strength > 0.5 else _posterior(_UNSEEN, _likelihood(ground, source, host))
 
 
 @rule
@@ -165,7 +165,7 @@ def _blame(ground: Ground, desk: Desk, host: int, strength: float, victim: int) 
     row[AIM] = max(row[AIM], ground.rows[victim, NEARNESS] * (0.5 + ground.rows[victim, PATH]))
     if strength <= 0.5:
         row[CAUSED] += 1
-        return _suspect(row, _likelihood(ground, host))
+        return _suspect(row, _likelihood(ground, host, victim))
     row[CAUSED] += 4
     row[BELIEF] += (1 - row[BELIEF]) * strength
     if strength == 1:
@@ -182,8 +182,10 @@ def _confirm(row: Any) -> None:
 
 
 @rule
-def _likelihood(ground: Ground, host: int) -> float:
-    return _ACTIVITY / (ground.posts[host].false_alerts / 2 + 1e-9)
+def _likelihood(ground: Ground, source: int, victim: int) -> float:
+    """How much likelier a foothold makes an alert that names it. Attackers, unlike users, favour what leads on."""
+    lure = 0.5 + 1.5 * ground.rows[victim, PATH] + 0.5 * ground.rows[victim, VALUE]
+    return lure * _ACTIVITY / (ground.posts[source].false_source + 1e-9)
 
 
 @rule

@@ -25,6 +25,7 @@ ALERT_OF = np.array(
     [SCAN_ALERT, SCAN_ALERT, LOCAL_ALERT, LOCAL_ALERT, EXPLOIT_ALERT, LOCAL_ALERT, ENTRY_ALERT, LOGIN_ALERT]
 )
 
+FALSE_LOCAL, FALSE_SCAN = 0.25, 0.25  # shares of false alerts; the rest name one of the host's ways
 NOBODY = -1  # in place of a host: the internet. In place of a way: none.
 
 PLAYS = ("cooperative", "zero-sum", "mixed")
@@ -63,6 +64,7 @@ POST = record(
     shuffle_downtime="f8",
     sensor="f8",
     false_alerts="f8",
+    false_source="f8",  # the false alerts in a tick that name it as their source
     team="u4",
     seat="u4",
     row="u4",  # in its team's observation

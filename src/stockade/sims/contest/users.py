@@ -35,9 +35,9 @@ def false_alert(ground: Ground, host: int, streams: Streams, stream: int) -> tup
     """The kind, source and way of an alert that a real attack on this host could have raised."""
     post, roll = ground.posts[host], uniform(streams, stream)
     kind, way, callers = t.SCAN_ALERT, t.NOBODY, signed(post.callers)
-    if roll < 0.25:
+    if roll < t.FALSE_LOCAL:
         return t.LOCAL_ALERT, t.NOBODY, t.NOBODY
-    if roll >= 0.5 and post.last_way > post.first_way:
+    if roll >= t.FALSE_LOCAL + t.FALSE_SCAN and post.last_way > post.first_way:
         way = post.first_way + below(streams, stream, post.last_way - post.first_way)
         kind, callers = t.ALERT_OF[ground.ways[way].kind], signed(ground.ways[way].callers)
     if not ground.lists[callers]:

@@ -116,16 +116,16 @@ def _rank(host: Any, zones: Any, part: int) -> float:
         open_ends = 0.3 * host[p.KEYS] + 0.3 * host[p.LEAD] ** 2
         return (host[p.BELIEF] + open_ends + 0.005 * (host[p.ALERTS] + host[p.CAUSED])) * (0.2 + near)
     if part == 1:
-        return _patch_gain(host) / (0.5 + host[p.PATCH_TIME])
+        return _patch_gain(host) * (0.2 + host[p.PATH] + host[p.VISITS] + host[p.FLAW]) / (0.5 + host[p.PATCH_TIME])
     if part == 2:
         zone = np.uint32(host[p.ZONE])
         threat = 0.2 + zones[zone, 0] + zones[zone, 1]
         return (
             (near + host[p.VALUE])
             * (0.1 + host[p.EASE])
-            * (0.2 + host[p.PATH] + host[p.VISITS])
+            * (0.05 + host[p.PATH] + host[p.VISITS])
             * threat
-            / (1 + host[p.DECOY] * 3)
+            / (1 + host[p.DECOY] * 8)
         )
     return (host[p.ISOLATED] + t.BLOCKED_OUTAGE * host[p.BLOCKED]) * host[p.DOWNTIME]
 
