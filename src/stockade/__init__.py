@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stockade.sims.contest.simulations import contest_batch as contest_batch
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
+    from stockade.solve.games.solving import solve_game as solve_game
     from stockade.studies import relearn as relearn
     from stockade.studies import reproduce_paper as reproduce_paper
 
@@ -55,6 +56,7 @@ _EXPORTS = {
     "relearn": "studies",
     "reproduce_paper": "studies",
     "response": "assessment",
+    "solve_game": "solve.games.solving",
     "sweep": "learning",
     "train": "learning",
 }

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, defence, hardening, learning, networks, papers, repairs
+from stockade.cli import analyses, defence, hardening, learning, networks, papers, repairs, solving
 from stockade.cli.output import say
 from stockade.core.errors import InputError
 
@@ -26,6 +26,7 @@ for command in (
     networks.schema,
     learning.train,
     learning.evaluate,
+    solving.solve,
 ):
     app.command()(command)
 studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
