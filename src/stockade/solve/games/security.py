@@ -10,6 +10,7 @@ from stockade.core.errors import InputError, amount, quote, whole_number
 from stockade.solve.games.protocol import Decision, End, Node
 
 _Moves = tuple[Any, ...]
+_Inspected = tuple[int, tuple[int, ...], _Moves]  # the period, those inspected before it, and the moves in it
 
 
 class _Simultaneous:
@@ -49,7 +50,7 @@ class RepeatedMatrix(_Simultaneous):
         return Decision(player, seen or "start", range(self.payoffs.shape[player]))
 
 
-class Inspection(_Simultaneous):
+class Inspection:
     """Dresher's game. A violation earns the inspector 1 in a period that it inspects, and -1 in any other.
 
     A violation ends the game, and none earns 0. The violator sees each inspection afterwards.
@@ -61,16 +62,25 @@ class Inspection(_Simultaneous):
         self.periods = whole_number("periods", periods, 1)
         self.inspections = whole_number("inspections", inspections, 0, periods)
 
-    def node(self, state: _Moves) -> Node:
-        if state and state[-1] == "violate":
-            return End(1 if state[-2] == "inspect" else -1)
-        past = [move for move, _ in _rounds(state)]
-        if len(past) == self.periods:
+    def start(self) -> _Inspected:
+        return 1, (), ()
+
+    def node(self, state: _Inspected) -> Node:
+        period, inspected, moves = state
+        if len(moves) == 2:
+            return End(1 if moves[0] == "inspect" else -1)
+        if period > self.periods:
             return End(0)
-        seen = " ".join(past) or "start"
-        if len(state) % 2:
+        seen = f"period {period}" + "".join(f", inspected {each}" for each in inspected)
+        if moves:
             return Decision(1, seen, ("comply", "violate"))
-        return Decision(0, seen, ("wait", "inspect") if past.count("inspect") < self.inspections else ("wait",))
+        return Decision(0, seen, ("wait", "inspect") if len(inspected) < self.inspections else ("wait",))
+
+    def after(self, state: _Inspected, action: str) -> _Inspected:
+        period, inspected, moves = state
+        if action == "comply":
+            return period + 1, (*inspected, period) if moves[0] == "inspect" else inspected, ()
+        return period, inspected, (*moves, action)
 
 
 class _Takeover(_Simultaneous):

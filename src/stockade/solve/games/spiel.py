@@ -24,12 +24,11 @@ class SpielGame:
             raise InputError(f"Only games of two players can be solved, and {self.name} has {game.num_players()}.")
         if kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC:
             raise InputError(f"{self.name} samples its chance moves. Choose a game that lists their probabilities.")
-        self._perfect = kind.information == pyspiel.GameType.Information.PERFECT_INFORMATION
+        simultaneous = kind.dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
+        self._perfect = kind.information == pyspiel.GameType.Information.PERFECT_INFORMATION and not simultaneous
         if not (kind.provides_information_state_string or self._perfect):
             raise InputError(f"{self.name} does not say what its players know. Choose a game with information states.")
-        if kind.dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
-            game, self._perfect = pyspiel.convert_to_turn_based(game), False
-        self._game = game
+        self._game = pyspiel.convert_to_turn_based(game) if simultaneous else game
 
     def start(self) -> Any:
         return self._game.new_initial_state()

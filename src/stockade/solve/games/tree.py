@@ -16,6 +16,7 @@ Indices = NDArray[np.uint32]
 
 CHANCE, END = 2, 3  # movers, after players 0 and 1
 MAX_NODES = 5_000_000
+MAX_CHARACTERS = 500_000_000  # in the names of information sets, which grow with the depth of most games
 MAX_DEPTH = 10_000
 MAX_PAYOFF = 1e15
 ROUNDING = 1e-5  # Probabilities are often saved with six decimals.
@@ -83,7 +84,7 @@ class TreeBuilder:
         self._paid, self._largest = (0.0, 0.0), 0.0
         self._first_end: tuple[float, int] | None = None
         self._set_places = (array("q"), array("q"))
-        self._promised = 1
+        self._promised, self._characters_left = 1, MAX_CHARACTERS * max(1, max_nodes / MAX_NODES)
         self._nodes, self._probabilities = array("q"), array("d")
         self._end_sequences, self._end_numbers = array("q"), array("d")
 
@@ -111,6 +112,12 @@ class TreeBuilder:
             sets.first.append(sets.first[-1] + len(actions))
             sets.parent.append(last[player])
             self._set_places[player].append(self.place)
+            self._characters_left -= len(information)
+            if self._characters_left < 0:
+                raise self.refusal(
+                    "The game is too large for memory: the names of its information sets are too long. "
+                    "Shorten them, make the game smaller, or raise max_nodes (--max-nodes)."
+                )
         elif sets.actions[number] != actions or sets.parent[number] != last[player]:
             raise self._mismatch(player, information, actions)
         own = range(sets.first[number], sets.first[number + 1])
