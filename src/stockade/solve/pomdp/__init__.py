@@ -1,0 +1,1 @@
+"""Partially observable Markov decision processes, solved between two bounds."""
