@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
     from stockade.solve.games.solving import solve_game as solve_game
+    from stockade.solve.pomdp.solving import solve_pomdp as solve_pomdp
     from stockade.studies import relearn as relearn
     from stockade.studies import reproduce_paper as reproduce_paper
 
@@ -57,6 +58,7 @@ _EXPORTS = {
     "reproduce_paper": "studies",
     "response": "assessment",
     "solve_game": "solve.games.solving",
+    "solve_pomdp": "solve.pomdp.solving",
     "sweep": "learning",
     "train": "learning",
 }

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stockade import InputError
 from stockade.solve.pomdp.intruder import intruder_pomdp
 from stockade.solve.pomdp.reader import parse_pomdp, read_pomdp
-from stockade.solve.pomdp.search import solve_pomdp
+from stockade.solve.pomdp.search import narrow_bounds
 from tests.networks import build
 
 # A host is clean or held. Watching hints at which, and a reimage cleans it.
@@ -62,14 +62,14 @@ def test_the_bounds_hold_the_value_found_by_brute_force(seed, states):
     rewards = (moves[..., None] * signals[:, None] * paid).sum(axis=(2, 3))
     value, tail = best_for(moves, signals, rewards, np.full(states, 1 / states), 5), 0.2**5 / 0.8
     for backups in (1, 1000):
-        found = solve_pomdp(parse_pomdp("\n".join(lines), "random"), gap=1e-6, backups=backups)
+        found = narrow_bounds(parse_pomdp("\n".join(lines), "random"), gap=1e-6, backups=backups)
         assert found.lower - tail <= value <= found.upper + tail
     assert found.converged
 
 
 def test_the_sample_files_agree_with_sarsop(samples):
     for entry in json.loads((samples / "pomdp" / "index.json").read_text())["files"]:
-        found = solve_pomdp(
+        found = narrow_bounds(
             read_pomdp(samples / "pomdp" / entry["file"]), backups=2000 if entry["states"] < 20 else 400
         )
         assert [found.states, found.actions, found.observations] == [
@@ -119,7 +119,7 @@ def test_each_form_of_start(line, start):
 
 def test_a_model_of_costs_has_bounds_on_its_cost():
     rewards, costs = (
-        solve_pomdp(parse_pomdp(text, "")) for text in (WATCH, WATCH.replace("reward", "cost").replace("-", ""))
+        narrow_bounds(parse_pomdp(text, "")) for text in (WATCH, WATCH.replace("reward", "cost").replace("-", ""))
     )
     assert (costs.lower, costs.upper) == (-rewards.upper, -rewards.lower) and costs.lower > 0
 
@@ -156,7 +156,7 @@ def test_a_damaged_file_is_refused_or_solved(edits):
     for place, word in edits:
         words[place % len(words)] = word
     try:
-        found = solve_pomdp(parse_pomdp(" ".join(words), "model.POMDP"), backups=5)
+        found = narrow_bounds(parse_pomdp(" ".join(words), "model.POMDP"), backups=5)
     except InputError as error:
         assert error.file == "model.POMDP"
     else:
@@ -175,7 +175,7 @@ scan_costs: {services: %s}
 def test_an_unsure_attacker_scans_only_where_that_pays():
     sure = 15 / (1 - 0.99 * 0.75)  # Each attempt earns 25 and costs 10, until one works.
     known, cheap, dear = (
-        solve_pomdp(intruder_pomdp(build(ONE_DOOR % scan), prior=prior))
+        narrow_bounds(intruder_pomdp(build(ONE_DOOR % scan), prior=prior))
         for scan, prior in ((1, 1), (1, 0.5), (99, 0.5))
     )
     assert known.lower == pytest.approx(sure, abs=1e-3)
@@ -190,3 +190,13 @@ def test_an_unsure_attacker_scans_only_where_that_pays():
 def test_a_large_network_is_refused():
     with pytest.raises(InputError, match="too large to solve as a POMDP"):
         intruder_pomdp(build(ONE_DOOR.replace("value:", "count: 9, value:") % 1))
+
+
+def test_the_command_reads_models_and_networks(run, tmp_path):
+    (tmp_path / "watch.POMDP").write_text(WATCH)
+    (tmp_path / "door.yaml").write_text(ONE_DOOR % 1)
+    found, expected = json.loads(run("solve", "watch.POMDP", "--json")[1]), narrow_bounds(parse_pomdp(WATCH, ""))
+    assert (found["lower"], found["upper"]) == (expected.lower, expected.upper)
+    assert "starts with: scan web" in run("solve", "door.yaml")[1]
+    assert "starts with: cms on web" in run("solve", "door.yaml", "--prior", 1)[1]
+    assert run("solve", "watch.POMDP", "--prior", 1)[0] == run("solve", "door.yaml", "--discount", 1)[0] == 2

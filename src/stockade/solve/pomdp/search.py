@@ -31,7 +31,7 @@ class PomdpSolution:
     vectors: int
 
 
-def solve_pomdp(
+def narrow_bounds(
     model: Pomdp, *, gap: float = DEFAULT_GAP, backups: int = DEFAULT_BACKUPS, progress: Progress = silent
 ) -> PomdpSolution:
     gap, backups, search = amount("The target", gap), whole_number("iterations", backups, 1), _Search(model)
