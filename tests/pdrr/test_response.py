@@ -143,3 +143,14 @@ def test_a_defender_trained_by_any_learner_can_be_scored_and_can_advise(tmp_path
     scores = stockade.evaluate(tmp_path / "run", episodes=20).policies
     assert scores["learned"].mean.value > 0.7 * scores["none"].mean.value
     assert stockade.Advisor("clinic", tmp_path / "run").feed('{"host": "records"}') is not None
+
+
+def test_attackers_can_be_trained_and_then_played_against(tmp_path):
+    network = build(CHAIN % "")
+    options = {"network": network, "side": "attackers", "opponent": "none"}
+    stockade.train("contest", tmp_path, env_args=options, settings={"horizon": 20_000})
+    env = stockade.parallel_env("contest", network=network, side="defenders", opponent=tmp_path)
+    env.reset(seed=0)
+    while env.agents:
+        infos = env.step(dict.fromkeys(env.agents, 0))[-1]
+    assert infos["defender_0"]["damage"] > 25 + 2 * 35  # The target falls by tick 6, and at best by tick 3.
