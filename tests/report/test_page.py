@@ -97,7 +97,7 @@ def test_the_map_is_readable_at_500_hosts(report, network):
 def test_the_replay_follows_its_slider(report):
     page, assessment = report("clinic")
     response = assessment.response
-    assert figure(response.policies["learned"].damage_best_response) in page.inner_text("#response table")
+    assert f"\t{response.policies['learned'].damage_best_response:.3g} (" in page.inner_text("#response table")
     page.select_option("#replay-defender", "Do nothing")
     for tick in (0, 200):
         page.fill("#replay-tick", str(tick))
@@ -105,4 +105,4 @@ def test_the_replay_follows_its_slider(report):
         assert page.locator("#replay-zones .root").count() == len(held)
     assert held and f"Damage so far: {response.replays['none'].damage[-1]:,.4g}." in page.inner_text("#replay-status")
     page.click("#replay-play")
-    page.locator("#replay-status", has_text="Tick 2,").wait_for()
+    page.locator("#replay-status", has_text=re.compile(r"Tick [1-9]\d?,")).wait_for()

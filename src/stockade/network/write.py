@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stockade.network.fields import Record
-from stockade.network.model import FORMAT_VERSION, INTERNET, Need, Network, NetworkFile, Zone
+from stockade.network.model import FORMAT_VERSION, INTERNET, Host, Need, Network, NetworkFile, Zone
 
 _BARE = re.compile(r"[A-Za-z][\w./-]*( [\w./-]+)*", re.ASCII)
 _RESERVED = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
@@ -53,9 +53,7 @@ def _sections(network: Network) -> dict[str, Any]:
         first = {members[0]: name for name, members in groups.items()}
         grouped = {member for members in groups.values() for member in members}
         sections["hosts"] = {
-            first.get(name, name): host.model_copy(update={"count": len(groups[first[name]])})
-            if name in first
-            else host
+            first.get(name, name): _as_group(network, groups[first[name]]) if name in first else host
             for name, host in network.hosts.items()
             if name in first or name not in grouped
         }
@@ -72,8 +70,20 @@ def _whole_groups(network: Network) -> dict[str, tuple[str, ...]]:
         group: members
         for group, members in network.groups.items()
         if tuple(names[places[members[0]] :][: len(members)]) == members
-        and all(name == f"{group}-{n}" and hosts[name] == hosts[members[0]] for n, name in enumerate(members, 1))
+        and all(name == f"{group}-{n}" and _alike(hosts[name], hosts[members[0]]) for n, name in enumerate(members, 1))
     }
+
+
+def _alike(host: Host, first: Host) -> bool:
+    """Members of a group may differ in their one address."""
+    if len(host.addresses) != len(first.addresses) or len(host.addresses) > 1:
+        return False
+    return (host.model_copy(update={"addresses": first.addresses}) if host.addresses else host) == first
+
+
+def _as_group(network: Network, members: tuple[str, ...]) -> Host:
+    addresses = tuple(address for name in members for address in network.hosts[name].addresses)
+    return network.hosts[members[0]].model_copy(update={"count": len(members), "addresses": addresses})
 
 
 def _shortened(record: Record, groups: dict[str, tuple[str, ...]]) -> Record:
