@@ -116,19 +116,17 @@ def best_responses():
 
 @long_benchmark
 def advice(alerts=1_000_000):
-    """An operator answers every recommendation at once, so that the policy is asked on every line."""
+    """An operator answers one recommendation after each alert, so that the policy is asked on every line."""
     advisor, chance = stockade.Advisor("enterprise-500", seed=UNSEEN), np.random.default_rng(0)
     seconds, memory, process = np.ones(alerts), [], psutil.Process()
     for number in range(alerts):
         host, source = chance.integers(500, size=2)
         fields = {"host": advisor.names[host], "source": advisor.names[source], "kind": ALERTS[number % 5]}
         line, start = json.dumps(fields | {"time": 10 * number}), time.perf_counter()
-        said = advisor.feed(line)
+        advisor.feed(line)
         seconds[number] = time.perf_counter() - start
-        while len(advisor.open) > 4 and said:
-            said = advisor.feed(
-                json.dumps({"done": next(iter(advisor.open.values())).record["id"], "found": "nothing"})
-            )
+        if len(advisor.open) > 4:
+            advisor.feed(json.dumps({"done": next(iter(advisor.open.values())).record["id"], "found": "nothing"}))
         if number in (alerts // 100, alerts - 1):
             memory.append(process.memory_info().rss / 2**20)
     median, tail = 1e3 * np.quantile(seconds, [0.5, 0.99])
