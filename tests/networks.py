@@ -229,8 +229,8 @@ def plain_file(network):
     }
 
 
-def brute_force_risk(network, unit=1):
-    """The risk as the manual defines it, with its default attackers and unknown flaws."""
+def with_flaws(network, unit=1):
+    """A plain file with the manual's default unknown flaws."""
     file = plain_file(network)
 
     def flaw(cost, grants="user", **kind):
@@ -241,8 +241,14 @@ def brute_force_risk(network, unit=1):
         unknown |= {"?local": flaw(100, "root", local=True), "?entry": flaw(1000, entry=True)}
         host["weaknesses"] += tuple(unknown)
         file["weaknesses"] |= unknown
-    return sum(
-        max(0, file["hosts"][name]["value"]) * share * math.exp(-cost / (unit * effort))
-        for name, cost in brute_force_costs(file).items()
-        for share, effort in ((0.6, 30), (0.3, 100), (0.1, 500))
-    )
+    return file
+
+
+def willing(cost):
+    return sum(share * math.exp(-cost / effort) for share, effort in ((0.6, 30), (0.3, 100), (0.1, 500)))
+
+
+def brute_force_risk(network, unit=1):
+    """The risk as the manual defines it, with its default attackers."""
+    costs = brute_force_costs(with_flaws(network, unit))
+    return sum(max(0, network.hosts[name].value) * willing(cost / unit) for name, cost in costs.items())

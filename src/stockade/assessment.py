@@ -22,9 +22,11 @@ from stockade.pdrr.cycle import Assessment, run_cycle
 from stockade.pdrr.design import DEFAULT_BUDGET, Design, find_plan
 from stockade.pdrr.effort import effort_named
 from stockade.pdrr.incident_plan import plan_incident
+from stockade.pdrr.placement import MAX_DEVICES
 from stockade.pdrr.recovery import Recovery, checked_extras, compare_policies, valued
 from stockade.pdrr.response import Response, respond
 from stockade.report.design_words import risk_chart, work_list_csv
+from stockade.report.placement_words import schedule_csv
 from stockade.report.recovery_words import plan_csv
 from stockade.sims.recovery.simulations import Estate
 
@@ -32,7 +34,7 @@ from stockade.sims.recovery.simulations import Estate
 _SIGNATURES = {"report.html": b'<meta name="generator" content="Stockade', "report.json": b'"stockade"'}
 
 
-_PLAN_FILES = ("work-list.csv", "changes.yaml", "hardened.yaml", "risk.svg")
+_PLAN_FILES = ("work-list.csv", "changes.yaml", "hardened.yaml", "risk.svg", "schedule.csv")
 
 
 def assess(
@@ -40,15 +42,16 @@ def assess(
     out: Folder = None,
     *,
     budget: float = DEFAULT_BUDGET,
+    devices: int | None = None,
     effort: str = "standard",
     seed: int = 0,
     progress: Progress = silent,
 ) -> Assessment:
     """Run every stage. With `out`, write the report and the plan's files there, replacing earlier ones."""
-    network, folder = _open(network, out, budget, effort, seed)
+    network, folder = _open(network, out, budget, effort, seed, devices=devices)
     if folder:
         _claim(folder.folder)
-    assessment, hardened = run_cycle(network, budget, effort, seed, progress)
+    assessment, hardened = run_cycle(network, budget, devices, effort, seed, progress)
     if folder:
         from stockade.report.page import render_page
 
@@ -65,15 +68,16 @@ def design(
     out: Folder = None,
     *,
     budget: float = DEFAULT_BUDGET,
+    devices: int | None = None,
     effort: str = "standard",
     seed: int = 0,
     progress: Progress = silent,
 ) -> Design:
     """The changes, within a budget of effort, that remove most risk. With `out`, write the plan's files there."""
-    network, folder = _open(network, out, budget, effort, seed)
-    plan = find_plan(network, budget, effort_named(effort), seed, progress)
+    network, folder = _open(network, out, budget, effort, seed, devices=devices)
+    plan, hardened = find_plan(network, budget, devices, effort_named(effort), seed, progress)
     if folder:
-        folder.write(_plan_files(plan.applied_to(network), plan))
+        folder.write(_plan_files(hardened, plan))
     return plan
 
 
@@ -90,8 +94,10 @@ def response(
     """Compare defenders, before and after the plan for a `budget`. With `out`, write the page and the policy there."""
     self_play, work = bool(one_of("method", str(method).lower(), METHODS)), effort_named(effort)
     network, folder = _open(network, out, budget, effort, seed, ("response.html", POLICY))
-    plan = find_plan(network, budget, replace(work, confirms=False, variations=1), seed, progress) if budget else None
-    hardened = plan.applied_to(network) if plan and plan.changes else None
+    hardened = None
+    if budget:
+        plan, changed = find_plan(network, budget, 0, replace(work, confirms=False, variations=1), seed, progress)
+        hardened = changed if plan.changes else None
     result, learned = respond(network, hardened, work, seed, progress, self_play=self_play)
     if folder:
         from stockade.report.page import render_stage
@@ -138,9 +144,16 @@ def recovery(
 
 
 def _open(
-    source: Source, out: Folder, budget: float, effort: str, seed: int, files: Sequence[str] = _PLAN_FILES
+    source: Source,
+    out: Folder,
+    budget: float,
+    effort: str,
+    seed: int,
+    files: Sequence[str] = _PLAN_FILES,
+    devices: int | None = None,
 ) -> tuple[Network, OutputFolder | None]:
     amount("The budget", budget)
+    whole_number("The number of devices", 0 if devices is None else devices, 0, MAX_DEVICES)
     effort_named(effort)
     network = load_network(source, seed=seed)
     network.require_targets()
@@ -149,7 +162,8 @@ def _open(
 
 def _plan_files(hardened: Network, plan: Design) -> dict[str, str]:
     changes = changes_text(each.change for each in plan.changes)
-    return dict(zip(_PLAN_FILES, (work_list_csv(plan), changes, network_text(hardened), risk_chart(plan)), strict=True))
+    texts = work_list_csv(plan), changes, network_text(hardened), risk_chart(plan), schedule_csv(plan.placement)
+    return dict(zip(_PLAN_FILES, texts, strict=True))
 
 
 def _claim(folder: Path) -> None:

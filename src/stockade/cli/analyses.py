@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import stockade
-from stockade.cli.options import AsJson, Budget, EffortName, NetworkName, Seed
+from stockade.cli.options import AsJson, Budget, Devices, EffortName, NetworkName, Seed
 from stockade.cli.output import progress_display, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -19,13 +19,16 @@ def assess(
     network: NetworkName,
     out: Annotated[Path, typer.Option(help="The folder for the report and the work list.")] = Path("report"),
     budget: Budget = 10,
+    devices: Devices = None,
     effort: EffortName = "standard",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Analyse a network, and write its report."""
     with progress_display() as progress:
-        assessment = stockade.assess(network, out, budget=budget, effort=effort, seed=seed, progress=progress)
+        assessment = stockade.assess(
+            network, out, budget=budget, devices=devices, effort=effort, seed=seed, progress=progress
+        )
     if as_json:
         return say_json(assessment)
     from stockade.report import design_words, recovery_words, response_words

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import stockade
-from stockade.cli.options import AsJson, Budget, EffortName, Force, NetworkName, Seed, Seeds, Workers
+from stockade.cli.options import AsJson, Budget, Devices, EffortName, Force, NetworkName, Seed, Seeds, Workers
 from stockade.cli.output import progress_display, say, say_json, say_table, say_tables
 from stockade.core.files import write_new
 
@@ -14,19 +14,23 @@ from stockade.core.files import write_new
 def design(
     network: NetworkName,
     budget: Budget = 10,
+    devices: Devices = None,
     out: Annotated[
-        Path | None, typer.Option(help="A folder for work-list.csv, changes.yaml and hardened.yaml.")
+        Path | None, typer.Option(help="A folder for work-list.csv, changes.yaml, hardened.yaml and schedule.csv.")
     ] = None,
     effort: EffortName = "standard",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Find the changes that remove most risk."""
+    """Find the changes that remove most risk, and where to put honeypots and sensors."""
     with progress_display() as progress:
-        result = stockade.design(network, out, budget=budget, effort=effort, seed=seed, progress=progress)
+        result = stockade.design(
+            network, out, budget=budget, devices=devices, effort=effort, seed=seed, progress=progress
+        )
     if as_json:
         return say_json(result)
     from stockade.report import design_words as words
+    from stockade.report import placement_words
     from stockade.report.words import figure, percent
 
     say(" ".join(words.summary(result)))
@@ -46,8 +50,11 @@ def design(
         say("Helps, Kept: how often it still matters, and how often a new search keeps it, when the odds are varied.")
         say_table(*words.comparison(result)[1:])
         say(f"\n{words.optimality(result)}" + f"\n{words.NO_NEEDS}" * (not result.needs))
+    if result.placement:
+        say("\n" + " ".join(placement_words.summary(result.placement)))
+        say_tables(placement_words.tables(result.placement))
     if out:
-        say(f"\nWrote the work list, the changes, the hardened network and the curve to {out}.")
+        say(f"\nWrote the work list, the changes, the hardened network, the curve and the schedule to {out}.")
 
 
 def change(

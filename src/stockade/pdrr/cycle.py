@@ -32,12 +32,12 @@ class Assessment:
 
 
 def run_cycle(
-    network: Network, budget: float, effort: str, seed: int, progress: Progress
+    network: Network, budget: float, devices: int | None, effort: str, seed: int, progress: Progress
 ) -> tuple[Assessment, Network]:
     """Also returns the hardened network."""
     attack = pentest(network, effort=effort, seed=seed, progress=progress)
-    plan = find_plan(network, budget, effort_named(effort), seed, progress)
-    response, recovery, skipped, hardened = None, None, {}, plan.applied_to(network)
+    plan, hardened = find_plan(network, budget, devices, effort_named(effort), seed, progress)
+    response, recovery, skipped = None, None, {}
     try:
         response, _ = respond(network, hardened if plan.changes else None, effort_named(effort), seed, progress)
     except InputError as error:

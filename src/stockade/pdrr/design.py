@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stockade.core.progress import Progress
-from stockade.network.change_file import apply_changes
 from stockade.network.model import Network
 from stockade.pdrr.confirm import Confirmation, confirm
 from stockade.pdrr.effort import Effort
 from stockade.pdrr.pentest import Survey, survey
+from stockade.pdrr.placement import Placements, place
 from stockade.pdrr.plan_search import SPREAD, PlanSearch
 from stockade.pdrr.work_list import Recommendation, work_list
 from stockade.solve.annealing import SLACK
@@ -74,12 +74,13 @@ class Design:
     stability: Stability | None
     confirmation: dict[str, Confirmation]
     hardened: Survey
-
-    def applied_to(self, network: Network) -> Network:
-        return apply_changes(network, [each.change for each in self.changes])
+    placement: Placements | None  # on the hardened network; None with no devices
 
 
-def find_plan(network: Network, budget: float, work: Effort, seed: int, progress: Progress) -> Design:
+def find_plan(
+    network: Network, budget: float, devices: int | None, work: Effort, seed: int, progress: Progress
+) -> tuple[Design, Network]:
+    """Also returns the hardened network."""
     progress("Trying each change", 0, 1)
     search = PlanSearch(network, budget, work, seed, progress)
     (plan, bound), before = search.best(), search.exact.untouched
@@ -117,7 +118,8 @@ def find_plan(network: Network, budget: float, work: Effort, seed: int, progress
         if changes and work.confirms
         else {},
         hardened=left,
-    )
+        placement=None if devices == 0 else place(hardened, devices, work, seed, progress),
+    ), hardened
 
 
 def _baselines(search: PlanSearch) -> dict[str, Rival]:

@@ -24,6 +24,8 @@ class Effort:
     proof_work: int
     variations: int  # of the odds, to test a plan's stability
     confirms: bool  # whether blind attackers are played before and after a plan
+    placement_gap: float  # at which the placement game counts as solved
+    placement_work: int
     relearn_seeds: int
     relearn_scale: float  # of each attacker's usual training
     recovery_events: int  # that each repair policy is scored on
@@ -51,6 +53,8 @@ _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
     "trials": (160_000, 400_000, 4_000_000),
     "proof_bundles": (200, 250, 2_500),
     "proof_work": (6_000, 12_000, 25_000),
+    "placement_gap": (0.01, 0.005, 0.0001),
+    "placement_work": (5_000_000_000, 15_000_000_000, 100_000_000_000),
     "relearn_seeds": (5, 5, 10),
     "relearn_scale": (1.0, 1.0, 5.0),
     "recovery_events": (150_000, 500_000, 1_000_000),

@@ -14,7 +14,7 @@ from stockade.pdrr.cycle import Assessment
 from stockade.pdrr.pentest import Survey
 from stockade.pdrr.recovery import Recovery
 from stockade.pdrr.response import Response
-from stockade.report import design_words, recovery_words, response_words, words, zone_map
+from stockade.report import design_words, placement_words, recovery_words, response_words, words, zone_map
 from stockade.report.charts import Line, line_chart
 
 MOST_TARGETS = 1_000  # The rest are in report.json.
@@ -77,6 +77,7 @@ def _templates() -> jinja2.Environment:
     environment.globals |= {
         "words": words,
         "design_words": design_words,
+        "placement_words": placement_words,
         "recovery_words": recovery_words,
         "response_words": response_words,
         "sizes": zone_map,

@@ -62,14 +62,14 @@ class Steps:
         needs, effects = np.array(list(pairs), np.int64).reshape(-1, 2).T
         self.add(needs, needs, effects)
 
-    def problem(self, facts: int) -> Problem:
-        """Of the steps with the same needs and effect, only the cheapest is kept. That merges like hosts."""
+    def problem(self, facts: int, merged: bool = True) -> Problem:
+        """Steps with the same needs and effect lie together, cheapest first. To keep only that merges like hosts."""
         cost, first, second, effect, way, then = map(np.concatenate, zip(*self.columns, strict=True))
         order = np.lexsort((cost, first * facts + second, effect))
         ends = np.stack([first, second, effect])[:, order]
         fresh = np.ones(len(order), np.bool_)
         fresh[1:] = (ends[:, 1:] != ends[:, :-1]).any(axis=0)
-        kept = order[fresh]
+        kept = order[fresh] if merged else order
         graph = make_graph(facts, first[kept], second[kept], effect[kept])
         return Problem(Solver(graph, cost[kept]), np.stack([way[kept], then[kept]], axis=1))
 
@@ -121,14 +121,14 @@ class AttackGraph:
     def fact(self, *name: Hashable) -> int:
         return self._facts.setdefault(name, len(self._facts))
 
-    def to_each(self, targets: Flags, usable: Flags | None = None) -> Problem:
+    def to_each(self, targets: Flags, usable: Flags | None = None, *, merged: bool = True) -> Problem:
         """A graph in which `root` of any one of the targets can be the goal."""
         steps = Steps()
         steps.columns += self._free.columns
         usable = np.ones(len(self.ways), np.bool_) if usable is None else usable
         self.add_shortcuts(steps, usable, self.way_port, self.way_price)
         self._add_rootings(steps, usable & targets[self.way_host], self.way_port, self.way_price, self.root)
-        return self.problem(steps)
+        return steps.problem(len(self._facts), merged)
 
     def exposed(self, problem: Problem) -> Flags:
         """The hosts on which a foothold can be gained."""

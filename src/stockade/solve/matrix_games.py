@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.optimize import linprog
 
 Row = TypeVar("Row")
@@ -19,24 +20,31 @@ class Equilibrium(NamedTuple):
     columns: Shares
 
 
-def solve_matrix(losses: ArrayLike) -> Equilibrium:
-    """The row player pays. One linear program gives its mixture, and the duals give the other's."""
+def solve_matrix(losses: ArrayLike, owners: ArrayLike | None = None) -> Equilibrium:
+    """The row player pays. One linear program gives its mixture, and the duals give the other's.
+
+    With `owners`, a number for each column, it pays several opponents, who each mix their own columns.
+    """
     matrix = np.asarray(losses, np.float64)
     (rows, columns), low, scale = matrix.shape, matrix.min(), np.ptp(matrix) or 1.0
+    owner = np.unique(np.zeros(columns) if owners is None else owners, return_inverse=True)[1]
+    owns = sparse.csr_array((np.ones(columns), (np.arange(columns), owner)))
+    payments = np.ones(owns.shape[1])
     found = linprog(
-        np.append(np.zeros(rows), 1),
-        np.hstack([(matrix.T - low) / scale, -np.ones((columns, 1))]),
+        np.append(np.zeros(rows), payments),
+        sparse.hstack([(matrix.T - low) / scale, -owns]),
         np.zeros(columns),
-        [np.append(np.ones(rows), 0)],
+        [np.append(np.ones(rows), 0 * payments)],
         [1],
-        [(0, None)] * rows + [(None, None)],
+        [(0, None)] * rows + [(None, None)] * len(payments),
     )
-    return Equilibrium(float(low + scale * found.fun), _shares(found.x[:-1]), _shares(-found.ineqlin.marginals))
+    mixtures = _shares(found.x[:rows], np.zeros(rows, np.int64)), _shares(-found.ineqlin.marginals, owner)
+    return Equilibrium(float(low * len(payments) + scale * found.fun), *mixtures)
 
 
-def _shares(weights: Shares) -> Shares:
+def _shares(weights: Shares, owner: NDArray[np.int64]) -> Shares:
     kept = np.where(weights > 1e-9, weights, 0.0)
-    return kept / kept.sum()
+    return kept / np.bincount(owner, kept)[owner]
 
 
 @dataclass
