@@ -1,10 +1,12 @@
 """The game solvers beside OpenSpiel's C++ CFR+, in CPU time of one process."""
 
+import statistics
 import time
 
 import stockade
-from benchmarks.harness import Row, benchmark
+from benchmarks.harness import Row, benchmark, rate
 from stockade.solve.games import load_game
+from tests import board_games
 
 TARGET = 1e-4
 
@@ -69,3 +71,25 @@ def liars_dice():
         ours += timed(stockade.solve_game, game, method="cfr+", iterations=1000)[0] / 4000
     beside = f"OpenSpiel's CFR+ {theirs * 1e3:.0f} ms"
     yield Row("Liar's Dice: an iteration of cfr+", f"{ours * 1e3:.2f} ms", beside, theirs / ours, "100")
+
+
+@benchmark
+def tic_tac_toe():
+    """Searches of the empty board, with one random playout each and no solver, in turns."""
+    import pyspiel
+
+    game, live = pyspiel.load_game("tic_tac_toe"), board_games.tic_tac_toe()
+    live.reset(0)
+    for count in (1_000, 10_000, 100_000):
+        bot = pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(1, 0), 1.4, count, 1_000, False, 0, False)
+        planner, ratios, times = stockade.planner(live, simulations=count, exploration=0.7), [], []
+        assert bot.mcts_search(game.new_initial_state()).explore_count == count
+        for _ in range(9):
+            repeats = range(100_000 // count)
+            theirs = sum(timed(bot.step, game.new_initial_state())[0] for _ in repeats)
+            times.append((sum(timed(planner.act)[0] for _ in repeats), theirs))
+            ratios.append(theirs / times[-1][0])
+        assert planner.options[0].visits.sum() == count
+        ours, theirs = (rate(100_000 / statistics.median(each)) for each in zip(*times, strict=True))
+        measure = f"Tic-tac-toe: UCT with {count:,} simulations a move"
+        yield Row(measure, ours, f"OpenSpiel's C++ MCTS {theirs}", statistics.median(ratios), "2")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
     from stockade.solve.games.solving import solve_game as solve_game
     from stockade.solve.pomdp.solving import solve_pomdp as solve_pomdp
+    from stockade.solve.search.planners import planner as planner
     from stockade.studies import relearn as relearn
     from stockade.studies import reproduce_paper as reproduce_paper
 
@@ -53,6 +54,7 @@ _EXPORTS = {
     "nasim_batch": "sims.intrusion.simulations",
     "parallel_env": "environments",
     "pentest": "pdrr.pentest",
+    "planner": "solve.search.planners",
     "recovery": "assessment",
     "relearn": "studies",
     "reproduce_paper": "studies",

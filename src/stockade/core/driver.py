@@ -41,16 +41,23 @@ class Buffers(NamedTuple):
     dice: Streams  # (E,); for compiled agents, so that replaying their actions replays the episode
 
 
+@rule
+def _nothing_drawn(tables: Any, state: Any, io: Buffers, env: int) -> None:
+    pass
+
+
 class Rules(NamedTuple):
-    """A simulator. Both rules take (tables, state, buffers, environment).
+    """A simulator. Each rule takes (tables, state, buffers, environment).
 
     `step` plays `buffers.actions`, writes `buffers.parts`, and returns whether the episode terminated.
+    `redraw` replaces any luck to come that the state holds, so that a search on a copy cannot foresee it.
     """
 
     name: str
     reset: Callable[..., None]
     step: Callable[..., bool]
     parts: tuple[str, ...]  # of the reward
+    redraw: Callable[..., None] = _nothing_drawn
 
 
 class Agent(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from stockade.core.compile import rule
@@ -104,6 +105,18 @@ def decay(typing_context: Any, array: Any, factors: Any, least: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.UniTuple(types.float32, len(factors)), types.float32), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_bytes(typing_context: Any, source: Any, target: Any, count: Any) -> Any:
+    """Between two addresses, for arrays whose types a rule need not know."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start, end = (builder.inttoptr(each, cgutils.voidptr_t) for each in arguments[:2])
+        cgutils.raw_memcpy(builder, end, start, arguments[2], 1)
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64, types.int64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

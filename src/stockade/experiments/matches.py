@@ -60,6 +60,12 @@ def damage(tallies: NDArray[np.void]) -> Numbers:
     return tallies["damage"].sum(axis=-1)
 
 
+def ticks_unseen(tallies: NDArray[np.void], end: float) -> Numbers:
+    """From the first foothold until one is found or removed, or else until `end`. It is 0 without any."""
+    found = np.where(tallies["detected_at"] >= 0, tallies["detected_at"], end)
+    return np.where(tallies["intruded_at"] >= 0, found - tallies["intruded_at"], 0.0)
+
+
 def tune_playbook(contest: Contest, attackers: Tactics, search: Search, seed: int) -> Playbook:
     """The thresholds of least damage. There are several valleys, so a second search starts far afield."""
 
@@ -79,14 +85,17 @@ def tune_playbook(contest: Contest, attackers: Tactics, search: Search, seed: in
 
 
 def best_response(
-    contest: Contest, defender: Defender, search: Search, seed: int, known: Tactics | None = None
+    contest: Contest,
+    defender: Defender,
+    search: Search,
+    seed: int,
+    known: Tactics | None = None,
+    harm: Callable[[NDArray[np.void]], Numbers] = damage,
 ) -> Tactics:
-    """Tactics trained to do this defender most damage, from the best of the scripts and of those `known`."""
+    """Tactics trained to do this defender most harm, from the best of the scripts and of those `known`."""
 
     def loss(members: Tactics, generation: int, episodes: int = search.episodes) -> Numbers:
-        return -damage(play(contest, defender, members, episodes, derive_seed(seed, f"attack {generation}"))).mean(
-            axis=1
-        )
+        return -harm(play(contest, defender, members, episodes, derive_seed(seed, f"attack {generation}"))).mean(axis=1)
 
     starts = np.concatenate([*SCRIPTS.values(), *([] if known is None else [known])])
     start, spread = starts[[loss(starts, -1, 4 * search.episodes).argmin()]], np.zeros(1, t.TACTICS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stockade.core.streams import derive_seed
 from stockade.experiments.defenders import Defender, Playbook
-from stockade.experiments.matches import Search, best_response, damage, play
+from stockade.experiments.matches import Search, Tactics, best_response, damage, play, ticks_unseen
 from stockade.experiments.statistics import mean
 from stockade.sims.contest.playbook import THRESHOLDS
 from stockade.sims.contest.scripts import SCRIPTS, repertoire_named
@@ -34,16 +34,17 @@ class Outcome:
     thresholds: dict[str, float] | None  # of a playbook
 
 
-def score(contest: Contest, defender: Defender, episodes: int, search: Search, seed: int) -> Outcome:
+def score(
+    contest: Contest, defender: Defender, episodes: int, search: Search, seed: int, known: Tactics | None = None
+) -> Outcome:
     """With one seed, every defender meets the same luck, which no training has seen."""
     scripts = repertoire_named("scripted")
-    attacker = best_response(contest, defender, search, derive_seed(seed, "best response"))
+    attacker = best_response(contest, defender, search, derive_seed(seed, "best response"), known)
     tallies = play(contest, defender, np.concatenate([scripts, attacker]), episodes, derive_seed(seed, "scoring"))
     damages, usual = damage(tallies), tallies[: len(scripts)].ravel()
     found, worst = mean(damages[: len(scripts)].mean(axis=0), 0), mean(damages[damages.mean(axis=1).argmax()], 0)
     theft, presence, downtime = usual["damage"].mean(axis=0).tolist()
-    intruded = usual[usual["intruded_at"] >= 0]
-    delays = np.sort(np.where(intruded["detected_at"] >= 0, intruded["detected_at"] - intruded["intruded_at"], np.inf))
+    delays = np.sort(ticks_unseen(usual[usual["intruded_at"] >= 0], np.inf))
     median = float(delays[len(delays) // 2]) if len(delays) else np.inf
     thresholds = defender.thresholds.tolist() if isinstance(defender, Playbook) else None
     return Outcome(

@@ -35,7 +35,7 @@ TIME, FREE, DECOYS_LEFT, AVAILABILITY, SIZE, FIRST_SIGNAL = range(6)
 LEAST_HAZARD, PATH_HAZARD = 1e-4, 8e-3  # of a foothold that raises no alert: on any host, and shared by the best paths
 _RETURN_HAZARD = 3e-3  # added for each time that a host is found to be held
 QUIET = np.float32(0.96)  # the chance that a foothold raises no alert, over that for a clean host
-_ACTIVITY = 0.06  # alerts that name a foothold
+ACTIVITY = 0.06  # alerts that name a foothold
 _FROM_OUTSIDE = 4  # attacks from outside that are reported, for each that works unseen
 _FADES = tuple(np.array([0.95, 0.95, 0.7, 0.85], np.float32))  # of the first columns
 _TRACE = np.float32(1e-4)  # Less than this becomes 0, because arithmetic on denormal numbers is slow.
@@ -71,7 +71,7 @@ def note_alert(ground: Ground, desk: Desk, host: int, source: int, kind: int, wa
     row, false_rate = desk.obs[row_of(ground, host)], ground.posts[host].false_alerts * t.FALSE_LOCAL + 1e-9
     row[ALERTS] += 1
     if kind == t.LOCAL_ALERT:
-        real = _suspect(row, _ACTIVITY / (false_rate + ground.terms.installs))
+        real = _suspect(row, ACTIVITY / (false_rate + ground.terms.installs))
     elif source == t.NOBODY:
         real = 1.0 if kind == t.DECOY_ALERT else 1 / (1 + false_rate / (_FROM_OUTSIDE * row[HAZARD]))
     else:
@@ -185,7 +185,7 @@ def _confirm(row: Any) -> None:
 def _likelihood(ground: Ground, source: int, victim: int) -> float:
     """How much likelier a foothold makes an alert that names it. Attackers, unlike users, favour what leads on."""
     lure = 0.5 + 1.5 * ground.rows[victim, PATH] + 0.5 * ground.rows[victim, VALUE]
-    return lure * _ACTIVITY / (ground.posts[source].false_source + 1e-9)
+    return lure * ACTIVITY / (ground.posts[source].false_source + 1e-9)
 
 
 @rule

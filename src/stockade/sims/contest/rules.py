@@ -37,29 +37,41 @@ def reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
     desk, truth, crew = select(desks(state, io), env), select(truths(state), env), select(crews(state), env)
     d.open_desk(ground, desk)
     d.publish(ground, desk)
-    for stream in range(len(truth.luck)):
-        truth.luck[stream] = uniform(io.streams, env) * 2.0**53
-    _clear(ground, truth)
+    _clear(truth)
+    redraw(tables, state, io, env)
     for attacker in range(len(truth.raiders)):
         me = select(crew, attacker)
         intrusion.start_outside(net, me)
         for move in range(len(net.moves)):
             for host in range(0 if ground.tools[attacker, move] else len(me.hosts)):
                 me.marks[host, move] = RULED_OUT
-        roll = uniform(io.dice, env)
-        for style in range(len(tables.repertoire)):
-            if roll >= 0:
-                state.tactics[env, attacker] = tables.repertoire[style]
-            roll -= tables.repertoire[style].share
-        scripts.price_ways(ground, attacker, state.tactics[env, attacker], truth.prices[attacker])
+        draw_tactics(tables, state, io, env, attacker)
 
 
 @rule
-def _clear(ground: Ground, truth: Truth) -> None:
+def draw_tactics(tables: Tables, state: State, io: Buffers, env: int, attacker: int) -> None:
+    roll, ground = uniform(io.dice, env), select(tables.grounds, state.tally[env].network)
+    for style in range(len(tables.repertoire)):
+        if roll >= 0:
+            state.tactics[env, attacker] = tables.repertoire[style]
+        roll -= tables.repertoire[style].share
+    scripts.price_ways(ground, attacker, state.tactics[env, attacker], state.prices[env, attacker])
+
+
+@rule
+def redraw(tables: Tables, state: State, io: Buffers, env: int) -> None:
+    truth = select(truths(state), env)
+    for stream in range(len(truth.luck)):
+        truth.luck[stream] = uniform(io.streams, env) * 2.0**53
+    truth.tally.next_event = state.clock[env].now
+    users.wait_for_event(select(tables.grounds, truth.tally.network), truth)
+
+
+@rule
+def _clear(truth: Truth) -> None:
     tally = truth.tally
     fill(tally.damage, 0.0)
-    tally.next_event, tally.breaches, tally.intruded_at, tally.detected_at, tally.alerts = 0.0, 0, -1, -1, 0
-    users.wait_for_event(ground, truth)
+    tally.breaches, tally.intruded_at, tally.detected_at, tally.alerts = 0, -1, -1, 0
     for harm in truth.harms:
         harm.rates[t.THEFT] = harm.rates[t.PRESENCE] = harm.breach = 0.0
     for fact in truth.facts:
@@ -228,7 +240,7 @@ def _positive(rate: float, ground: Ground) -> float:
 
 
 @rule
-def _defend(tables: Tables, state: State, io: Buffers, env: int) -> bool:
+def defend(tables: Tables, state: State, io: Buffers, env: int) -> bool:
     _script_attackers(tables, state, io, env)
     tick(tables, state, io, env)
     return False
@@ -248,5 +260,5 @@ def _contest(tables: Tables, state: State, io: Buffers, env: int) -> bool:
     return False
 
 
-DEFENCE = Rules("defence", reset, _defend, t.REWARD_PARTS)  # Only the defenders have seats.
-CONTEST = Rules("contest", _seat_attackers, _contest, t.REWARD_PARTS)
+DEFENCE = Rules("defence", reset, defend, t.REWARD_PARTS, redraw)  # Only the defenders have seats.
+CONTEST = Rules("contest", _seat_attackers, _contest, t.REWARD_PARTS, redraw)

@@ -40,4 +40,4 @@ def _step(net: Tables, state: State, io: Buffers, env: int) -> bool:
     return over
 
 
-OBSERVED = Rules("recovery", _reset, _step, rules.REWARD_PARTS)
+OBSERVED = Rules("recovery", _reset, _step, rules.REWARD_PARTS, rules.redraw)

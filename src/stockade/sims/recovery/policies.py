@@ -215,4 +215,4 @@ def probe(
 @kernel
 def redraw_all(net: Tables, state: State, io: Buffers) -> None:
     for env in span(0, len(io.steps)):
-        rules.redraw(net, select(state, env), io.streams, env)
+        rules.redraw(net, state, io, env)

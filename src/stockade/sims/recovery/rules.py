@@ -39,7 +39,7 @@ def reset(net: Tables, state: State, io: Buffers, env: int) -> None:
         status.place, status.busy = -1, False
         fill(status.causes, 0)
         _file(net, world, mask, asset, 0)
-    redraw(net, world, io.streams, env)
+    redraw(net, state, io, env)
     run(net, world, mask, io.streams, env, False)
     # The risk before the first decision is paid with it.
     _show(net, world, io, env)
@@ -97,8 +97,9 @@ def is_legal(flags: int, kind: int) -> bool:
 
 
 @subroutine
-def redraw(net: Tables, world: State, streams: Streams, env: int) -> None:
+def redraw(net: Tables, state: State, io: Buffers, env: int) -> None:
     """Draw all luck to come, given what can be seen. A planner must not know how long a running job has left."""
+    world, streams = select(state, env), io.streams
     clock = world.clock
     uniform(streams, env)
     clock.luck = scramble(~streams[env])
@@ -283,4 +284,4 @@ def _hours(net: Tables, world: State, asset: int, job: int, cause: int) -> float
     return -mean * np.log(product) / net.info.stages if net.info.stages else mean
 
 
-UNOBSERVED = Rules("recovery_unobserved", reset, step, REWARD_PARTS)
+UNOBSERVED = Rules("recovery_unobserved", reset, step, REWARD_PARTS, redraw)
