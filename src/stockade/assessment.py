@@ -24,7 +24,7 @@ from stockade.pdrr.effort import effort_named
 from stockade.pdrr.incident_plan import plan_incident
 from stockade.pdrr.placement import MAX_DEVICES
 from stockade.pdrr.recovery import Recovery, checked_extras, compare_policies, valued
-from stockade.pdrr.response import Response, respond
+from stockade.pdrr.response import MOST_PLANNED_HOSTS, Response, respond
 from stockade.report.design_words import risk_chart, work_list_csv
 from stockade.report.placement_words import schedule_csv
 from stockade.report.recovery_words import plan_csv
@@ -87,6 +87,7 @@ def response(
     *,
     budget: float = DEFAULT_BUDGET,
     method: str = "psro",
+    planner: bool = False,
     effort: str = "standard",
     seed: int = 0,
     progress: Progress = silent,
@@ -94,11 +95,14 @@ def response(
     """Compare defenders, before and after the plan for a `budget`. With `out`, write the page and the policy there."""
     self_play, work = bool(one_of("method", str(method).lower(), METHODS)), effort_named(effort)
     network, folder = _open(network, out, budget, effort, seed, ("response.html", POLICY))
+    if planner and len(network.hosts) > MOST_PLANNED_HOSTS:
+        cause = f"has more than the {MOST_PLANNED_HOSTS:,} hosts that the planner takes. Leave the planner out."
+        raise InputError(cause, file=network.file or network.name)
     hardened = None
     if budget:
         plan, changed = find_plan(network, budget, 0, replace(work, confirms=False, variations=1), seed, progress)
         hardened = changed if plan.changes else None
-    result, learned = respond(network, hardened, work, seed, progress, self_play=self_play)
+    result, learned = respond(network, hardened, work, seed, progress, self_play=self_play, planner=bool(planner))
     if folder:
         from stockade.report.page import render_stage
 

@@ -8,7 +8,8 @@ from stockade.core.outputs import Folder, OutputFolder
 from stockade.network.change_file import ChangeSource
 from stockade.network.load import Source
 from stockade.pdrr import relearn as stage
-from stockade.report import relearn_words, risk_study_words
+from stockade.report import relearn_words, risk_study_words, search_study_words
+from stockade.reproduce.cfr_mcts import SearchStudy, reproduce_cfr_mcts
 from stockade.reproduce.relearn import RelearnStudy, reproduce_relearn
 from stockade.reproduce.risk import RiskStudy, reproduce_risk
 
@@ -22,10 +23,11 @@ def relearn(network: Source, changes: ChangeSource | None = None, out: Folder = 
     return result
 
 
-def reproduce_paper(study: str, out: Folder = None, **options: Any) -> RelearnStudy | RiskStudy:
+def reproduce_paper(study: str, out: Folder = None, **options: Any) -> RelearnStudy | RiskStudy | SearchStudy:
     """A paper's study. With `out`, write `study.json` and its figures there."""
     studies: dict[str, tuple[Any, Any]] = {
         "relearn": (reproduce_relearn, relearn_words.study_charts),
+        "cfr-mcts": (reproduce_cfr_mcts, search_study_words.study_charts),
         "risk": (reproduce_risk, risk_study_words.study_charts),
     }
     if (name := str(study).lower()) not in studies:

@@ -21,6 +21,9 @@ def response(
     out: Annotated[Path | None, typer.Option(help="A folder for response.html and the learned policy.")] = None,
     budget: Budget = 10,
     method: Annotated[str, typer.Option(metavar="psro|self-play", help="How the two sides train.")] = "psro",
+    planner: Annotated[
+        bool, typer.Option("--planner", help="Also score the slower defender that inspects by CFR and tree search.")
+    ] = False,
     effort: EffortName = "standard",
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -28,7 +31,7 @@ def response(
     """Compare ways to answer alerts, against scripted attackers and trained ones."""
     with progress_display() as progress:
         result = stockade.response(
-            network, out, budget=budget, method=method, effort=effort, seed=seed, progress=progress
+            network, out, budget=budget, method=method, planner=planner, effort=effort, seed=seed, progress=progress
         )
     if as_json:
         return say_json(result)

@@ -30,7 +30,7 @@ for command in (
 ):
     app.command()(command)
 studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
-for study in (papers.relearn, papers.risk):
+for study in (papers.relearn, papers.risk, papers.cfr_mcts):
     studies.command()(study)
 app.add_typer(studies, name="reproduce")
 

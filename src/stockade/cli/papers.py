@@ -43,3 +43,24 @@ def risk(
     from stockade.report.risk_study_words import study_tables
 
     say_tables(study_tables(result))
+
+
+def cfr_mcts(
+    networks: Annotated[
+        list[str] | None, typer.Option("--network", metavar="NETWORK", help="In place of the usual three. Repeatable.")
+    ] = None,
+    episodes: Annotated[int, typer.Option(help="For each defender, against each attacker.")] = 300,
+    out: Out = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reindorf and Cotae: CFR against DCFR, patterns of paths, and time to detection with CFR, search and both."""
+    options = {"networks": networks, "episodes": episodes, "seed": seed, "workers": workers}
+    with progress_display() as progress:
+        result: Any = stockade.reproduce_paper("cfr-mcts", out, progress=progress, **options)
+    if as_json:
+        return say_json(result)
+    from stockade.report.search_study_words import study_tables
+
+    say_tables(study_tables(result))

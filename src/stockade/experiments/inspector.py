@@ -1,7 +1,7 @@
 """A defender who decides where to inspect by CFR offline, by tree search online, or by both."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +23,16 @@ METHODS = ("cfr", "mcts", "cfr-mcts", "most-suspect")
 SIMULATIONS = 64  # for each decision of search alone, which sets the budget of every method
 BEATS, HORIZON = 4, 8
 _OFFLINE = {"cfr": 1.0, "cfr-mcts": 0.1}  # shares of the budget
-_ENTRIES_A_HOST_TICK = 50  # CFR passes about this many entries of its matrix while a tick is simulated for one host
+# Measured: for each of its simulations a tick, search costs what CFR spends on this many entries of its matrix, for
+# each host and for a fixed part worth so many hosts.
+_ENTRIES_A_HOST, _FIXED_HOSTS = 75, 45
 _DOUBT = 0.2  # the share of the search's prior that is spread evenly
 _ALARMING = 0.25  # the share of false alerts that are taken to lift a belief to an alarm
 _NEVER = 2**31 - 1
 
 
-class Effort(NamedTuple):
+@dataclass(frozen=True)
+class Effort:
     iterations: int  # of CFR, once
     simulations: int  # for each decision
     exploitability: float | None  # in the compact game
@@ -66,7 +69,7 @@ def inspector(
     strategy, iterations, exploitability, offline = {}, 0, None, _OFFLINE.get(method, 0.0)
     if offline:
         form = load_game(game)
-        budget = contest.step_limit * simulations * HORIZON * contest.words.hosts * _ENTRIES_A_HOST_TICK
+        budget = contest.step_limit * simulations * _ENTRIES_A_HOST * (contest.words.hosts + _FIXED_HOSTS)
         iterations = min(max(1, round(offline * budget / form.work)), 100_000)
         solution = solve_game(form, method="dcfr", iterations=iterations)
         strategy, exploitability = solution.strategies[0], solution.exploitability

@@ -1,7 +1,6 @@
 """Design: where do honeypots and sensors go?"""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,6 +90,8 @@ def _ranked(game: PlacementGame, count: int) -> list[Placement]:
     value = np.zeros(len(game.devices.all))
     for covering in (game.devices.zone, game.devices.honeypot):
         np.add.at(value, covering[game.targets], game.stakes)
-    passed = Counter(device for plan in game.cheapest for device, _ in plan.misses)
-    orders = np.argsort(-value, kind="stable"), np.lexsort((-value, [-passed[each] for each in range(len(value))]))
+    passed = np.zeros(len(value))
+    for plan in game.cheapest:
+        passed[[device for device, _ in plan.misses]] += 1
+    orders = np.argsort(-value, kind="stable"), np.lexsort((-value, -passed))
     return [tuple(sorted(order[:count].tolist())) for order in orders]

@@ -9,8 +9,9 @@ from stockade.core.streams import derive_seed
 from stockade.experiments.contest_policy import shipped_defender
 from stockade.experiments.defenders import Defender, Mixture, Nobody
 from stockade.experiments.executors import executor
+from stockade.experiments.inspector import inspector
 from stockade.experiments.learners import import_jax
-from stockade.experiments.matches import Search, tune_playbook
+from stockade.experiments.matches import Search, best_response, tune_playbook
 from stockade.experiments.populations import League, Regime, train_league
 from stockade.network.model import Network
 from stockade.pdrr.effort import Effort
@@ -19,6 +20,8 @@ from stockade.pdrr.replay import Replay, record_replay
 from stockade.sims.contest.simulations import Contest, contest_simulation, zone_count
 
 POLICIES = ("none", "playbook", "learned")
+PLANNER = "cfr-mcts"
+MOST_PLANNED_HOSTS = 2_000  # Each of its simulations copies every host.
 MOST_TEAMS = 8  # Beyond this, zones share a defender.
 _USUAL_HOSTS, _USUAL_TICKS = 60, 200  # An effort's budgets are for episodes of up to this size.
 
@@ -48,7 +51,14 @@ class Budgets(NamedTuple):
 
 
 def respond(
-    network: Network, hardened: Network | None, work: Effort, seed: int, progress: Progress, *, self_play: bool = False
+    network: Network,
+    hardened: Network | None,
+    work: Effort,
+    seed: int,
+    progress: Progress,
+    *,
+    self_play: bool = False,
+    planner: bool = False,
 ) -> tuple[Response, Mixture]:
     """Also returns the central learned defender."""
     progress("Setting up the contest", 0, 1)
@@ -61,6 +71,7 @@ def respond(
     budgets = _budgets(work, central, self_play)
     arenas = {name: replace(each, networks=()) for name, each in arenas.items()}  # Workers need only the tables.
     scripted = [(arena, name) for arena in arenas for name in POLICIES[:2] if (arena, name) != ("distributed", "none")]
+    scripted = [("policies", PLANNER)] * planner + scripted
     with executor(len(scripted) + len(arenas)) as pool:
         pool.warm_up(import_jax)
         Batch(central).reset(0)  # Compiled once here, and not in every worker.
@@ -77,7 +88,8 @@ def respond(
         scores += learned(lambda done: progress("Training attackers against the learned defenders", done, len(arenas)))
     results = dict(zip([*scripted, *((arena, "learned") for arena in arenas)], scores, strict=True))
     tables = {
-        arena: {name: results[arena, name][0] for name in POLICIES if (arena, name) in results} for arena in arenas
+        arena: {name: results[arena, name][0] for name in (*POLICIES, PLANNER) if (arena, name) in results}
+        for arena in arenas
     }
     if teams > 1:
         tables["distributed"] = {"none": tables["policies"]["none"]} | tables["distributed"]
@@ -151,10 +163,17 @@ class _Scoring:
 
     def __call__(self) -> tuple[Outcome, Replay | None]:
         contest, (episodes, search, _), defender = self.contest, self.budgets, self.learned or Nobody()
+        known = None
         if self.learned:
             import_jax()
-        elif self.name == "playbook":
-            defender = tune_playbook(contest, contest.tables.repertoire, search, derive_seed(self.seed, "playbook"))
+        elif self.name != "none":
+            defender = book = tune_playbook(
+                contest, contest.tables.repertoire, search, derive_seed(self.seed, "playbook")
+            )
+        if self.name == PLANNER:
+            # Its episodes are costly, so attackers first train against its offline half.
+            known = best_response(contest, inspector(contest, book, "cfr"), search, derive_seed(self.seed, "offline"))
+            defender, search = inspector(contest, book, PLANNER), Search(2, max(3, search.episodes // 3))
         if (share := 2 / contest.defenders) < 1:  # A team's tick costs each member's.
             episodes, search = (
                 max(8, round(episodes * share)),
@@ -162,4 +181,4 @@ class _Scoring:
             )
         shown = self.arena == "policies"
         replay = record_replay(contest, defender, derive_seed(self.seed, "replay")) if shown else None
-        return score(contest, defender, episodes, search, self.seed), replay
+        return score(contest, defender, episodes, search, self.seed, known), replay

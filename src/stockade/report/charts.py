@@ -1,9 +1,11 @@
 """Charts as SVG."""
 
 import io
+import itertools
+import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -69,7 +71,8 @@ def line_chart(
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if log_y:
             axes.set_yscale("log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            low, high = axes.get_ylim()
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1e4 * low else (1,)))
             axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
             axes.yaxis.set_minor_formatter(NullFormatter())
         axes.set_ylim(bottom=floor)
@@ -97,7 +100,7 @@ def gantt_chart(bars: Sequence[Bar], x_label: str) -> str:
         for row, bar in enumerate(bars):
             axes.barh(row, bar.finish - bar.start, left=bar.start, color=_LOOKS[kinds.index(bar.kind)][0])
             axes.annotate(bar.note, (bar.finish, row), (4, 0), textcoords="offset points", va="center", fontsize=8)
-        axes.set_yticks(range(len(bars)), [bar.label[:39] + "…" * (len(bar.label) > 39) for bar in bars])
+        axes.set_yticks(range(len(bars)), [_shortened(bar.label, 39) for bar in bars])
         axes.set(
             xlabel=x_label,
             ylim=(len(bars) - 0.4, -0.6),
@@ -127,6 +130,28 @@ def stacked_chart(bars: Sequence[Stack], parts: Sequence[str], mark: str, x_labe
         axes.grid(axis="x", color="#e4e7eb")
         figure.legend(loc="outside right center", frameon=False)
         return _drawn(figure)
+
+
+def paths_chart(panels: Mapping[str, Sequence[Sequence[str]]], labels: Sequence[str]) -> str:
+    """Each panel has some paths, drawn step by step, with a row for each place that they visit."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((9, 2.4 * math.ceil(len(panels) / 3) + 0.4), layout="constrained")
+        grid = figure.subplots(math.ceil(len(panels) / 3), 3, squeeze=False)
+        for axes, (title, paths) in zip(grid.flat, panels.items(), strict=False):
+            rows = list(dict.fromkeys(place for step in itertools.zip_longest(*paths) for place in step if place))
+            for path, (colour, dashes), marker in zip(paths, _LOOKS, "ox", strict=False):
+                axes.plot(list(map(rows.index, path)), color=colour, linestyle=dashes, marker=marker, clip_on=False)
+            axes.set_yticks(range(len(rows)), [_shortened(row, 24) for row in rows], fontsize=8)
+            axes.set_title(title, fontsize=9)
+            axes.set(xticks=[], frame_on=False, ylim=(max(len(rows), 1) - 0.5, -0.5))
+            axes.grid(axis="y", color="#e4e7eb")
+        drawn: Any = next((axes.lines for axes in grid.flat if axes.lines), [])
+        figure.legend(drawn, labels[: len(drawn)], loc="outside lower center", frameon=False, ncols=len(labels))
+        return _drawn(figure)
+
+
+def _shortened(label: str, most: int) -> str:
+    return label[:most] + "…" * (len(label) > most)
 
 
 def _drawn(figure: Figure) -> str:

@@ -7,11 +7,11 @@ from stockade.pdrr.outcomes import Outcome
 from stockade.pdrr.response import Response
 from stockade.report.words import Table, count, figure, interval, percent, saving
 
-POLICIES = {"none": "Do nothing", "playbook": "Playbook", "learned": "Learned"}
+POLICIES = {"none": "Do nothing", "playbook": "Playbook", "learned": "Learned", "cfr-mcts": "CFR with search"}
 
 
 def summary(result: Response) -> Iterator[str]:
-    none, playbook, learned = (result.policies[name] for name in POLICIES)
+    none, playbook, learned = (result.policies[name] for name in ("none", "playbook", "learned"))
     if not none.damage_best_response:
         yield "No attacker gains a foothold in the simulation, so there is nothing to answer."
         return
@@ -93,5 +93,9 @@ def damage_chart(result: Response) -> str:
 
 
 def replay_data(result: Response) -> dict[str, object]:
-    replays = {POLICIES[name]: vars(result.replays[name]) for name in reversed(POLICIES)}
+    replays = {
+        POLICIES[name]: vars(result.replays[name])
+        for name in ("learned", "playbook", "cfr-mcts", "none")
+        if name in result.replays
+    }
     return {"minutes": result.tick_minutes, "replays": replays, "order": list(replays)}

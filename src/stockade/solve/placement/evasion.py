@@ -66,7 +66,7 @@ class Evader:
     def answer(self, placements: list[Placement], shares: Costs, known: Costs, slack: float, work: int) -> Answer:
         """Plans that beat the `known` share of each target. One that does so by less than `slack` may be missed."""
         placed = self.devices.flags(placements)
-        steps = self._undominated(placed.any(axis=1))
+        steps = self._undominated(placed.sum(axis=1) > 0)
         whole, ways, costs = self.problem.solver.graph, self.problem.ways[steps, 0], self.problem.solver.cost[steps]
         graph = make_graph(len(whole.user_starts) - 1, whole.first[steps], whole.second[steps], whole.effect[steps])
         passing = np.where(placed[self.devices.watching[ways]], self.devices.missing[ways][..., None], 1.0).prod(axis=1)

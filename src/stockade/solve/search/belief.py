@@ -54,8 +54,8 @@ class Belief:
 
     def _joint(self, action: int) -> NDArray[np.int64]:
         joint = np.full(self.worlds.buffers.actions.shape, action)
-        for other in set(range(joint.shape[1])) - {self.seat}:
+        for other in set(range(self.worlds.simulation.agents)) - {self.seat}:
             mask = self.worlds.buffers.mask[:, other]
             drawn = (self.chance.random(mask.shape, np.float32) + mask).argmax(axis=1)
-            joint[:, other] = np.where(mask.any(axis=1), drawn, mask.shape[1])
+            joint[:, other] = np.where(mask.any(axis=1), drawn, self.worlds.simulation.actions)
         return joint

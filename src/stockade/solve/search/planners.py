@@ -145,5 +145,7 @@ def planner(source: Any, method: str = "uct", *, env: int = 0, seed: int = 0, **
     kind, shared = METHODS[method], [each.name for each in fields(Settings)]
     for name in options:
         one_of(f"option of {method}", name, [*shared, *kind.own_options])
-    chosen = {"memory": _MEMORY.get(method, 1.0)} | {name: options.pop(name) for name in shared if name in options}
+    chosen: dict[str, Any] = {"memory": _MEMORY.get(method, 1.0)} | {
+        name: options.pop(name) for name in shared if name in options
+    }
     return kind(live, env, seed, method, Settings(**chosen), **options)

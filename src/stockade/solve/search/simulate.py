@@ -113,7 +113,7 @@ def search_kernel(rules: Rules) -> Callable[..., None]:
 
 
 @rule
-def _set_out(io: Buffers, tree: Tree, work: Work) -> int:
+def _set_out(io: Buffers, tree: Tree, work: Work) -> Any:
     """Choose the seat's first edge, and copy a world.
 
     The nth try of each first edge meets the same world and luck, so that chance does not decide between them.
@@ -147,7 +147,7 @@ def _set_out(io: Buffers, tree: Tree, work: Work) -> int:
 
 
 @rule
-def _act(io: Buffers, tree: Tree, work: Work, agent: int, steps: int, moves: int, first_edge: int) -> bool:
+def _act(io: Buffers, tree: Tree, work: Work, agent: int, steps: int, moves: int, first_edge: Any) -> bool:
     """Set an agent's action, and return whether it is a move in its tree. With nothing legal it waits."""
     player, mask, terms = work.players[agent], io.mask[0, agent], work.terms
     legal, node, edge = _count(mask), NONE, first_edge

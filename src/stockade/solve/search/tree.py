@@ -96,7 +96,7 @@ def choose(tree: Tree, node: Any, exploration: float, dice: Streams, env: int) -
     bonus, best, highest = exploration * node.boldness, np.uint64(node.first), -np.inf
     for each in span(node.first, node.first + node.width):
         bound = tree.edges[each].mean + bonus * tree.edges[each].doubt
-        best, highest = (each, bound) if bound > highest else (best, highest)
+        best, highest = (np.uint64(each), bound) if bound > highest else (best, highest)
     return np.uint32(best)
 
 
