@@ -20,6 +20,7 @@ from stockade.experiments.statistics import mean
 from stockade.pdrr.confirm import confirm
 from stockade.pdrr.effort import EFFORTS
 from stockade.pdrr.pentest import survey
+from stockade.pdrr.placement import place
 from stockade.reproduce.nasim_dqn import SETTINGS, RawTask
 from stockade.reproduce.relearn import small_scenario
 from stockade.sims.intrusion.simulations import nasim_simulation
@@ -111,3 +112,24 @@ def _dqn_rate(seed):
     list(itertools.islice(training, 3))
     start = time.perf_counter()
     return sum(tally.steps for tally in itertools.islice(training, 300)) / (time.perf_counter() - start)
+
+
+@benchmark
+def placement():
+    """Ten devices on generated networks that nothing was tuned on, as they are, and with no changes made."""
+    work, found, seconds = EFFORTS["standard"], [], []
+    place(stockade.load_network("clinic"), 2, work, 0, silent)  # Compiles, or loads the cache.
+    for seed in range(8200, 8210):
+        network, start = stockade.generate_network(1000, seed=seed), time.process_time()
+        found.append(place(network, 10, work, seed, silent))
+        seconds.append(time.process_time() - start)
+    gap = max(each.gap for each in found)
+    result = f"median {statistics.median(seconds):.1f} s, at most {max(seconds):.1f} s; gap at most {gap:.2%}"
+    yield Row("10 devices on 1,000 hosts", result, goal="60 s, 1%")
+    risks = [{"rotation": each.risk, "fixed": each.fixed.risk, **each.baselines} for each in found]
+    for name in risks[0]:
+        removed = [100 * (1 - risk[name] / each.risk_unguarded) for risk, each in zip(risks, found, strict=True)]
+        yield Row(f"percent of risk removed: {name}", str(mean(removed)))
+    yield Row(
+        "design on 1,000 hosts, at quick", str(command("design", "enterprise-1000", "--effort", "quick")), goal="2 GB"
+    )

@@ -15,7 +15,6 @@ from stockade.solve.placement.game import PlacementGame
 MAX_DEVICES = 100
 WEEKS = 52
 _DRAWS = 64  # placements in the random rotation
-_FIXED_TRIES = 30
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def place(network: Network, devices: int | None, work: Effort, seed: int, progre
     by_value, by_centrality = (game.judge([each], np.ones(1)) for each in _ranked(game, count))
     at_random = game.judge(drawn, np.full(_DRAWS, 1 / _DRAWS))
     solved = game.solve(count, [by_value, by_centrality, at_random], work.placement_gap, work.placement_work, progress)
-    fixed = game.best_fixed([solved.policy, by_value, by_centrality], _FIXED_TRIES)
+    fixed = game.best_fixed([solved.policy, by_value, by_centrality], work.placement_work // 4)
     if fixed.risk <= solved.policy.risk:
         solved = solved._replace(policy=fixed)
     placements, shares, risk = solved.policy

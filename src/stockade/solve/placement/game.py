@@ -19,7 +19,9 @@ from stockade.solve.placement.evasion import Evader, Plan
 from stockade.solve.risk import AttackerMix, stakes, with_unknown_flaws
 
 _STARTS = 8  # of the defender's local search, in a round
-_CELL_WORK = 2_000  # what a cell of the linear program costs, beside a lane of the attackers' search
+# Beside a lane of the attackers' search, what a cell costs: in the linear program, and to work out.
+_CELL_WORK, _TAKING_WORK = 1_000, 20
+_MOST_CELLS = 10_000_000  # of the exchanges that are weighed at once
 
 
 class Policy(NamedTuple):
@@ -49,16 +51,17 @@ class PlacementGame:
         self.targets = [graph.host_numbers[name] for name in network.targets]
         self.evader = Evader(graph, self.devices, mix, self.targets)
         self.plans: list[Plan] = []
-        self.spent = 0
+        self.spent, self._logs = 0, sparse.csr_array((0, len(self.devices.all)))  # of each plan's misses
+        self._aims: Indices = np.zeros(0, np.int64)
+        self._willing = np.zeros(0)
         self.unguarded = self.judge([()], np.ones(1))
-        self.cheapest = list(self.plans)
+        self.cheapest = self.plans
 
     def judge(self, placements: list[Placement], shares: Costs) -> Policy:
         """Against one placement the search is quick, and needs no slack."""
-        known = np.zeros(len(self.stakes))
-        np.maximum.at(known, self._aims(), np.einsum("s,sp->p", shares, self._takings(placements)))
+        [known] = self._most_taken(np.einsum("s,sp->p", shares, self._takings(placements))[None])
         answer = self.evader.answer(placements, shares, known, self.slack * (len(shares) > 1), self.work)
-        self.plans += answer.plans
+        self._learn(answer.plans)
         self.spent += answer.work
         return Policy(placements, shares, float((self.stakes * answer.most).sum()))
 
@@ -68,7 +71,7 @@ class PlacementGame:
         pool, began = list(solved.policy.placements), self.spent
         while solved.gap > gap:
             progress("Placing honeypots and sensors", min(self.spent - began, work), work)
-            plans, aims, losses = list(self.plans), self._aims(), self._takings(pool) * self.stakes[self._aims()]
+            plans, aims, losses = self.plans, self._aims, self._takings(pool) * self.stakes[self._aims]
             value, shares, attacks = solve_matrix(losses, aims)
             self.spent += _CELL_WORK * losses.size
             used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
@@ -87,29 +90,42 @@ class PlacementGame:
                 break
         return solved
 
-    def best_fixed(self, starts: list[Policy], tries: int) -> Policy:
+    def best_fixed(self, starts: list[Policy], work: int) -> Policy:
         """A placement to leave in place, where attackers will learn of it, by exchanges among those of `starts`."""
-        candidates = [placement for policy in starts for placement in policy.placements]
+        candidates, until = [placement for policy in starts for placement in policy.placements], self.spent + work
         devices = sorted({device for placement in candidates for device in placement})
         best = min((each for each in (self.unguarded, *starts) if len(each.shares) == 1), key=lambda each: each.risk)
-        for _ in range(tries):
-            [kept] = best.placements
+        judged, [kept] = set[Placement](), best.placements
+        while self.spent < until:
             moved = [tuple(sorted({*kept, new} - {old})) for old in kept for new in devices if new not in kept]
-            taken = np.zeros((len(self.stakes), len(tried := candidates + moved)))
-            np.maximum.at(taken, self._aims(), self._takings(tried).T)
-            least = np.einsum("t,ts->s", self.stakes, taken)
-            if least.min() >= best.risk * (1 - 1e-9):
+            tried = [*candidates, *moved][: max(1, _MOST_CELLS // max(1, len(self.plans)))]
+            least = np.einsum("t,st->s", self.stakes, self._most_taken(self._takings(tried)))
+            if least.min() >= best.risk * (1 - 1e-9) or tried[least.argmin()] in judged:
                 break
+            judged.add(tried[least.argmin()])
             best = min(best, self.judge([tried[least.argmin()]], np.ones(1)), key=lambda each: each.risk)
+            [kept] = best.placements
         return best
 
-    def _aims(self) -> Indices:
-        return np.array([plan.target for plan in self.plans], np.int64)
+    def _learn(self, plans: list[Plan]) -> None:
+        entries = [(row, *each) for row, plan in enumerate(plans) for each in plan.misses]
+        rows, devices, misses = np.array(entries).reshape(-1, 3).T
+        shape = len(plans), len(self.devices.all)
+        logs = sparse.csr_array((np.log(np.maximum(misses, 1e-300)), (rows.astype(int), devices.astype(int))), shape)
+        self.plans, self._logs = self.plans + plans, sparse.vstack([self._logs, logs], format="csr")
+        self._aims = np.append(self._aims, np.array([plan.target for plan in plans], np.int64))
+        self._willing = np.append(self._willing, [plan.willing for plan in plans])
 
     def _takings(self, placements: list[Placement]) -> Costs:
         """Of shape (placements, plans): the share of its target that a plan takes."""
-        entries = [(row, *each) for row, plan in enumerate(self.plans) for each in plan.misses]
-        rows, devices, misses = np.array(entries).reshape(-1, 3).T
-        shape = len(self.plans), len(self.devices.all)
-        logs = sparse.csr_array((np.log(np.maximum(misses, 1e-300)), (rows.astype(int), devices.astype(int))), shape)
-        return np.exp(logs @ self.devices.flags(placements)).T * [plan.willing for plan in self.plans]
+        self.spent += _TAKING_WORK * len(placements) * len(self.plans)
+        used = sorted({device for placement in placements for device in placement})
+        return np.exp(self._logs[:, used] @ self.devices.flags(placements)[used]).T * self._willing
+
+    def _most_taken(self, takings: Costs) -> Costs:
+        """The same by target, for its best plan."""
+        most = np.zeros((len(takings), len(self.stakes)))
+        order = np.argsort(self._aims, kind="stable")
+        targets, starts = np.unique(self._aims[order], return_index=True)
+        most[:, targets] = np.maximum.reduceat(takings[:, order], starts, axis=1) if len(order) else 0
+        return most
