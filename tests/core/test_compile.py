@@ -53,3 +53,30 @@ def test_no_writable_cache_is_no_obstacle():
         "print(load_actions(np.array([4]), np.zeros(1, int), 9), load_actions.stats.cache_path)"
     )
     assert python(code) == "True None"
+
+
+SAVE_ONE = (
+    "import numpy as np; from stockade.core.driver import load_actions\n"
+    "joint = np.zeros(1, int); load_actions(np.array([4], {}), joint, 9)\n"
+    "print(joint[0], sum(load_actions.stats.cache_hits.values()))"
+)
+
+
+def test_runs_that_fill_one_cache_at_once_keep_their_own_code(tmp_path):
+    """Each starts from an empty cache, and then their files land in one folder, in the worst order."""
+    for kind in ("np.int64", "np.int8"):
+        assert python(SAVE_ONE.format(kind), NUMBA_CACHE_DIR=str(tmp_path / kind)) == "4 0"
+    shutil.copytree(
+        tmp_path / "np.int8", tmp_path / "np.int64", dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.nbi")
+    )
+    for kind in ("np.int64", "np.int8"):
+        assert python(SAVE_ONE.format(kind), NUMBA_CACHE_DIR=str(tmp_path / "np.int64")) == "4 1"
+
+
+def test_a_full_disk_or_a_damaged_cache_only_costs_time(tmp_path):
+    code, place = SAVE_ONE.format("int"), {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python(f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n{code}", **place) == "4 0"
+    assert python(code, **place) == "4 0"
+    [stored] = tmp_path.rglob("*.nb*")
+    stored.write_bytes(stored.read_bytes()[:500])
+    assert [python(code, **place) for _ in range(2)] == ["4 0", "4 1"]

@@ -1,5 +1,6 @@
-"""With `linking`, the one place that talks to Numba's compiler and its cache."""
+"""With `linking` and `code_cache`, the one place that talks to Numba's compiler and its cache."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import register_jitable
 
+from stockade.core.code_cache import CodeCache
 from stockade.core.linking import RuleCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -37,11 +39,10 @@ def kernel(function: Function, name: str | None = None) -> Function:
     so a digest of the sources in that name retires them when any rule changes.
     """
     function.__qualname__ = f"{name or function.__name__}_{_source_digest()}"
-    compile_with = functools.partial(numba.njit, nogil=True, **_OPTIONS)
-    try:
-        return compile_with(cache=True)(function)
-    except RuntimeError:  # No cache folder is writable.
-        return compile_with()(function)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
+        compiled._cache = CodeCache(function)
+    return compiled
 
 
 def bind(compiled: Any, *fixed: object, then: tuple[object, ...] = ()) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """Every stage of the analysis, on one reading of the network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stockade import __version__
 from stockade.core.errors import InputError
@@ -10,6 +10,7 @@ from stockade.network.reach import Reach
 from stockade.network.review import Summary, blocked_needs, review
 from stockade.pdrr.design import Design, find_plan
 from stockade.pdrr.effort import effort_named
+from stockade.pdrr.incident_plan import plan_incident
 from stockade.pdrr.pentest import Pentest, pentest
 from stockade.pdrr.recovery import Recovery, compare_policies, estate_of
 from stockade.pdrr.response import Response, respond
@@ -45,6 +46,15 @@ def run_cycle(
     try:
         estate = estate_of(_without_blocked_needs(network))
         recovery = compare_policies(estate, estate.usual, (), effort_named(effort), seed, progress)
+        if response and response.incidents and estate.staff:
+            worst, *others = (each.incident() for each in response.incidents)
+            # Only the plan that is shown is worth a search. The others follow the best of the rules.
+            hasty = replace(effort_named(effort), rollout_work=0)
+            recovery = replace(
+                recovery,
+                incident=plan_incident(estate, worst, effort_named(effort), progress),
+                other_incidents=[plan_incident(estate, each, hasty, progress) for each in others],
+            )
     except InputError as error:
         skipped["recovery"] = error.cause
     return Assessment(__version__, REPORT_VERSION, review(network), attack, plan, response, recovery, skipped), hardened

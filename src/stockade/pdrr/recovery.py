@@ -67,12 +67,13 @@ class Recovery:
     asset_values: dict[str, float]  # of hosts
     gateway_values: dict[str, float]
     values_exact: bool  # whether every path was counted
-    # Either the comparison of policies, in which `learned` repeats the recommended one, or the incident:
+    # The comparison of policies, in which `learned` repeats the recommended one, or an incident. The cycle has both.
     operation: Operation | None = None
     policies: dict[str, Performance] = field(default_factory=dict)
     recommended: str | None = None
     staffing: dict[str, list[tuple[int, Estimate]]] = field(default_factory=dict)
     incident: IncidentPlan | None = None
+    other_incidents: list[IncidentPlan] = field(default_factory=list)  # the less damaging ones that Response leaves
 
 
 def estate_of(network: Network) -> Estate:

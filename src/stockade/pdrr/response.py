@@ -1,5 +1,6 @@
 """The Response stage: how much damage each way of answering alerts lets through."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from stockade.experiments.matches import Search, best_response, tune_playbook
 from stockade.experiments.populations import League, Regime, train_league
 from stockade.network.model import Network
 from stockade.pdrr.effort import Effort
+from stockade.pdrr.incidents import Leftover, leftovers
 from stockade.pdrr.outcomes import Outcome, score
 from stockade.pdrr.replay import Replay, record_replay
 from stockade.sims.contest.simulations import Contest, contest_simulation, zone_count
@@ -42,6 +44,7 @@ class Response:
     distributed: dict[str, Outcome] | None  # with that many defenders, if there are several zones
     league: League | None  # behind the central `learned`; None where it is the shipped policy
     replays: dict[str, Replay]
+    incidents: list[Leftover]  # that the central `learned` leaves on the network as it is
 
 
 class Budgets(NamedTuple):
@@ -84,8 +87,12 @@ def respond(
         learned = pool.start(
             [_Scoring(each, "learned", trained[arena][0], budgets, seed, arena) for arena, each in arenas.items()]
         )
+        left = pool.start(
+            [functools.partial(_left, arenas["policies"], list(network.hosts), trained["policies"][0], seed)]
+        )
         scores = scoring(lambda done: progress("Training attackers against the playbook", done, len(scripted)))
         scores += learned(lambda done: progress("Training attackers against the learned defenders", done, len(arenas)))
+        [incidents] = left(lambda done: None)
     results = dict(zip([*scripted, *((arena, "learned") for arena in arenas)], scores, strict=True))
     tables = {
         arena: {name: results[arena, name][0] for name in (*POLICIES, PLANNER) if (arena, name) in results}
@@ -109,8 +116,14 @@ def respond(
         distributed=tables.get("distributed"),
         league=trained["policies"][1],
         replays={name: replay.named(network) for (_, name), (_, replay) in results.items() if replay},
+        incidents=incidents,
     )
     return response, trained["policies"][0]
+
+
+def _left(contest: Contest, hosts: list[str], defender: Defender, seed: int) -> list[Leftover]:
+    import_jax()
+    return leftovers(contest, hosts, defender, derive_seed(seed, "incidents"))
 
 
 def _budgets(work: Effort, contest: Contest, self_play: bool) -> Budgets:

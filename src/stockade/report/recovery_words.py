@@ -98,6 +98,14 @@ def incident_summary(incident: IncidentPlan) -> str:
     )
 
 
+def others_summary(others: list[IncidentPlan]) -> str:
+    ours, theirs = (sum(getattr(each, name).risk for each in others) for name in ("plan", "highest_value"))
+    return (
+        f"That was the most damaging episode. Plans for {count(len(others), 'other')} have "
+        f"{saving(theirs, ours)} than highest value first."
+    )
+
+
 def why(job: Job) -> str:
     reasons = []
     if job.damage_removed > 0:
