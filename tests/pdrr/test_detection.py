@@ -19,7 +19,7 @@ from stockade.sims.contest.scripts import repertoire_named
 from stockade.sims.contest.simulations import contest_simulation
 from stockade.solve.games.detection import Detection
 from stockade.solve.search.attack_tree import searched_path
-from tests.networks import brute_force_costs, build, random_file, willing
+from tests.networks import brute_force_costs, build, random_file
 
 BOOK = Playbook(playbook.USUAL)
 
@@ -83,11 +83,10 @@ def test_every_method_detects_sooner_than_a_playbook_that_waits_for_many_alerts(
 
 @pytest.mark.parametrize("seed", range(25))
 def test_uct_finds_the_best_path_of_a_small_attack_graph(seed):
-    network = build((file := random_file(seed)) | {"threat": {"unit": 1}})
-    gains = [file["hosts"][name]["value"] * willing(cost) for name, cost in brute_force_costs(file).items()]
-    path = searched_path(network, 5_000, seed)
-    found = network.hosts[path[-1].host].value * willing(sum(way.price for way in path)) if path else 0
-    assert found == pytest.approx(max([0, *gains]), rel=0.02)
+    file = random_file(seed)
+    path = searched_path(build(file | {"threat": {"unit": 1}}), "h5", 5_000, seed)
+    found = sum(way.price for way in path) if path else None
+    assert found == pytest.approx(brute_force_costs(file).get("h5"), rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,9 @@ _OFFLINE = {"cfr": 1.0, "cfr-mcts": 0.1}  # shares of the budget
 # Measured: for each of its simulations a tick, search costs what CFR spends on this many entries of its matrix, for
 # each host and for a fixed part worth so many hosts.
 _ENTRIES_A_HOST, _FIXED_HOSTS = 75, 45
-_DOUBT = 0.2  # the share of the search's prior that is spread evenly
+# The share of the search's prior that is spread evenly, and its exploration. With more trust in the prior, so few
+# simulations never overrule it.
+_DOUBT, _EXPLORATION = 0.5, 0.1
 _ALARMING = 0.25  # the share of false alerts that are taken to lift a belief to an alarm
 _NEVER = 2**31 - 1
 
@@ -125,7 +127,7 @@ class _Round:
         self.io.actions[:] = patrol.actions
         if inspector.effort.simulations:
             guide = (1 - _DOUBT) * inspector.odds + _DOUBT / patrol.actions
-            settings = Settings(inspector.effort.simulations, HORIZON)
+            settings = Settings(inspector.effort.simulations, HORIZON, exploration=_EXPLORATION)
             self.searcher = Searcher(patrol, self.state, self.io, settings, guide=guide)
             self.searcher.work.players["searches"] = True
 

@@ -135,14 +135,14 @@ def stacked_chart(bars: Sequence[Stack], parts: Sequence[str], mark: str, x_labe
 def paths_chart(panels: Mapping[str, Sequence[Sequence[str]]], labels: Sequence[str]) -> str:
     """Each panel has some paths, drawn step by step, with a row for each place that they visit."""
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((9, 2.4 * math.ceil(len(panels) / 3) + 0.4), layout="constrained")
+        figure = Figure((9, 2.7 * math.ceil(len(panels) / 3) + 0.4), layout="constrained")
         grid = figure.subplots(math.ceil(len(panels) / 3), 3, squeeze=False)
         for axes, (title, paths) in zip(grid.flat, panels.items(), strict=False):
             rows = list(dict.fromkeys(place for step in itertools.zip_longest(*paths) for place in step if place))
             for path, (colour, dashes), marker in zip(paths, _LOOKS, "ox", strict=False):
                 axes.plot(list(map(rows.index, path)), color=colour, linestyle=dashes, marker=marker, clip_on=False)
             axes.set_yticks(range(len(rows)), [_shortened(row, 24) for row in rows], fontsize=8)
-            axes.set_title(title, fontsize=9)
+            axes.set_title("\n".join(_shortened(line, 32) for line in title.splitlines()), fontsize=9)
             axes.set(xticks=[], frame_on=False, ylim=(max(len(rows), 1) - 0.5, -0.5))
             axes.grid(axis="y", color="#e4e7eb")
         drawn: Any = next((axes.lines for axes in grid.flat if axes.lines), [])

@@ -60,10 +60,8 @@ def study_charts(study: SearchStudy) -> dict[str, str]:
 
 
 def _title(pattern: str, pair: Pair | None) -> str:
-    cause = (
-        "not seen" if pair is None else f"{pair.network}, " + (f"{pair.changed} harder" if pair.changed else "control")
-    )
-    return f"{pattern.capitalize()}\n{cause}"
+    about = [pair.network, f"{pair.changed} made harder" if pair.changed else "another seed"] if pair else ["not seen"]
+    return "\n".join([pattern.capitalize(), *about])
 
 
 def _paths(pair: Pair | None) -> list[list[str]]:

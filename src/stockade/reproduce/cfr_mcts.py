@@ -1,7 +1,7 @@
 """Reindorf and Cotae: CFR against discounted CFR, patterns of paths, and whether CFR with search detects sooner."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,20 +12,20 @@ from stockade.core.errors import whole_number
 from stockade.core.progress import Progress, silent
 from stockade.core.streams import derive_seed
 from stockade.experiments.executors import executor
-from stockade.experiments.inspector import METHODS, Effort, compact_game, inspector
-from stockade.experiments.matches import Search, best_response, play, ticks_unseen, tune_playbook
+from stockade.experiments.inspector import METHODS, Effort, Inspector, compact_game, inspector
+from stockade.experiments.matches import Search, Tactics, best_response, play, ticks_unseen, tune_playbook
 from stockade.experiments.statistics import Estimate, mean
 from stockade.network.load import Source, load_network
 from stockade.reproduce.path_patterns import PATTERNS, Pair, compare_paths
-from stockade.sims.contest.scripts import repertoire_named
 from stockade.sims.contest.simulations import Contest, contest_simulation
 from stockade.solve.games.solving import load_game, solve_game
 
 NETWORKS = ("clinic", "manufacturer", "enterprise-40")
+DEEP_NETWORKS = ("university", "medium", "large")  # for longer paths
 ITERATIONS = (1, 3, 10, 30, 100, 300, 1_000, 3_000, 10_000)
 PAPER = {"cfr": (1.033, 1.267), "dcfr": (0.0002, 0.0019)}  # the ranges of its exploitabilities
 ATTACKERS = ("scripted", "best-response")
-_USUAL_EPISODES, _PATHS = 300, 8
+_USUAL_EPISODES, _TARGETS = 300, 10
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def reproduce_cfr_mcts(
 ) -> SearchStudy:
     """All the work is in proportion to `episodes`."""
     episodes, seed = whole_number("episodes", episodes, 2, 100_000), whole_number("seed", seed, 0)
-    sources: Any = networks if isinstance(networks, list | tuple) else [networks] if networks else NETWORKS
+    sources: Any = networks if isinstance(networks, list | tuple) else [networks] if networks else ()
     loaded, share = [load_network(each, seed=seed) for each in sources or NETWORKS], episodes / _USUAL_EPISODES
     contests = [replace(contest_simulation(each), networks=()) for each in loaded]
     games = {
@@ -73,25 +73,31 @@ def reproduce_cfr_mcts(
     }
     iterations = [each for each in ITERATIONS if each <= max(100, share * ITERATIONS[-1])]
     search = Search(max(2, round(8 * min(share, 2))), max(1, round(10 * share)))
-    groups: list[list[Any]] = [
-        [functools.partial(_trial, each, method, episodes, search, seed) for each in contests for method in METHODS],
-        [
-            functools.partial(compare_paths, each, derive_seed(seed, f"path {number}"))
-            for each in loaded
-            for number in range(max(1, round(_PATHS * share)))
-        ],
-        [functools.partial(_converge, game, iterations) for game in games.values()],
+    mapped = loaded + [load_network(each) for each in ([] if sources else DEEP_NETWORKS)]
+    aims = [(each, target) for each in mapped for target in each.targets[: max(1, round(_TARGETS * share))]]
+    cases = [(each, method) for each in contests for method in METHODS]
+    with executor(len(cases) + len(aims), workers) as pool:
+
+        def run(task: str, function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+            results = pool.start([functools.partial(function, *each) for each in arguments])
+            return results(lambda done: progress(task, done, len(arguments)))
+
+        curves = run("Solving games", _converge, [(game, iterations) for game in games.values()])
+        pairs = run("Searching for paths", compare_paths, [(*aim, derive_seed(seed, aim[1])) for aim in aims])
+        trained = run("Training attackers", _prepare, [(*case, search, seed) for case in cases])
+        rivals = [trained[first : first + len(METHODS)] for first in range(0, len(trained), len(METHODS))]
+        matches = [(defender, [each for _, each in group], episodes, seed) for group in rivals for defender, _ in group]
+        ticks = iter(run("Playing", _score, matches))
+    trials = [
+        _compared(each.name, {defender.method: (defender.effort, next(ticks)) for defender, _ in group})
+        for each, group in zip(loaded, rivals, strict=True)
     ]
-    jobs = [job for group in groups for job in group]
-    with executor(len(jobs), workers) as pool:
-        done = iter(pool.start(jobs)(lambda count: progress("Solving, searching and playing", count, len(jobs))))
-    trials = [_compared(each.name, {method: next(done) for method in METHODS}) for each in loaded]
-    paths = [pair for _ in groups[1] for pair in next(done)]
+    paths = [pair for each in pairs for pair in each]
     patterns = {
         name: {each: sum(p.pattern == each and (p.changed is None) == control for p in paths) for each in PATTERNS}
         for name, control in (("changed", False), ("control", True))
     }
-    return SearchStudy(seed, episodes, iterations, dict(zip(games, done, strict=True)), patterns, paths, trials)
+    return SearchStudy(seed, episodes, iterations, dict(zip(games, curves, strict=True)), patterns, paths, trials)
 
 
 def _converge(source: object, iterations: list[int]) -> dict[str, list[float]]:
@@ -101,16 +107,29 @@ def _converge(source: object, iterations: list[int]) -> dict[str, list[float]]:
     }
 
 
-def _trial(
-    contest: Contest, method: str, episodes: int, search: Search, seed: int
-) -> tuple[Effort, list[NDArray[Any]]]:
-    """For each kind of attacker, the ticks unseen by episode and script, which are NaN without a foothold."""
-    scripts, unseen = repertoire_named("scripted"), functools.partial(ticks_unseen, end=contest.step_limit)
-    book = tune_playbook(contest, scripts, search, derive_seed(seed, "playbook"))
-    defender = inspector(contest, book, method, until_found=True)
-    trained = best_response(contest, defender, search, derive_seed(seed, "best response"), harm=unseen)
-    tallies = [play(contest, defender, each, episodes, derive_seed(seed, "scoring")) for each in (scripts, trained)]
-    return defender.effort, [np.where(each["intruded_at"] >= 0, unseen(each), np.nan) for each in tallies]
+def _prepare(contest: Contest, method: str, search: Search, seed: int) -> tuple[Inspector, Tactics]:
+    """A defender, and an attacker trained to stay unseen by it."""
+    book = tune_playbook(contest, contest.tables.repertoire, search, derive_seed(seed, "playbook"))
+    defender, unseen = (
+        inspector(contest, book, method, until_found=True),
+        functools.partial(ticks_unseen, end=contest.step_limit),
+    )
+    return defender, best_response(contest, defender, search, derive_seed(seed, "best response"), harm=unseen)
+
+
+def _score(defender: Inspector, trained: list[Tactics], episodes: int, seed: int) -> list[NDArray[np.float64]]:
+    """For each kind of attacker, the ticks unseen by script and episode, which are NaN without a foothold.
+
+    Training is a matter of luck too, so each defender meets the worst for it of the attackers trained against any.
+    """
+    contest, rivals = defender.contest, np.concatenate(trained)
+    trial = play(contest, defender, rivals, max(1, episodes // 4), derive_seed(seed, "choice"))
+    worst = rivals[[ticks_unseen(trial, contest.step_limit).mean(axis=1).argmax()]]
+    tallies = [
+        play(contest, defender, each, episodes, derive_seed(seed, "scoring"))
+        for each in (contest.tables.repertoire, worst)
+    ]
+    return [np.where(each["intruded_at"] >= 0, ticks_unseen(each, contest.step_limit), np.nan) for each in tallies]
 
 
 def _compared(network: str, trials: dict[str, tuple[Effort, list[NDArray[Any]]]]) -> Trial:

@@ -42,16 +42,16 @@ def pattern_of(default: Sequence[Stop], alternative: Sequence[Stop]) -> str:
     return "convergence" if {*default} & {*alternative} else "divergence"
 
 
-def compare_paths(network: Network, seed: int) -> list[Pair]:
+def compare_paths(network: Network, target: str, seed: int) -> list[Pair]:
     """A default path against a control, and against a path for each weakness on it once that is made harder."""
-    default = searched_path(network, _SIMULATIONS, seed)
+    default = searched_path(network, target, _SIMULATIONS, seed)
     used = dict.fromkeys(way.name for way in default if way.kind != "credential")
     versions = {None: network} | {
         name: ScaleOdds(weaknesses=(name,), factor=FACTOR, effort=None).apply(network) for name in used
     }
     pairs = []
     for number, (changed, version) in enumerate(versions.items() if default else (), 1):
-        if alternative := searched_path(version, _SIMULATIONS, seed + number):
+        if alternative := searched_path(version, target, _SIMULATIONS, seed + number):
             before, after = [
                 [Stop(host, network.hosts[host].zones[0]) for host in dict.fromkeys(way.host for way in path)]
                 for path in (default, alternative)

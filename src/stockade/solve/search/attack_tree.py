@@ -12,7 +12,7 @@ from stockade.core.loops import fill
 from stockade.network.model import Network
 from stockade.solve.and_or import START, Costs, Graph, supporting_steps
 from stockade.solve.attack_graph import NO_WAY, AttackGraph, Way
-from stockade.solve.risk import AttackerMix, stakes
+from stockade.solve.risk import AttackerMix
 from stockade.solve.search.planners import planner
 
 _MOST_STEPS = 24
@@ -23,7 +23,7 @@ class Tables(NamedTuple):
     graph: Graph
     cost: Costs
     free: NDArray[np.bool_]  # (steps,) those that follow by themselves
-    prize: Costs  # (facts,)
+    goal: int
     shares: Costs  # of the kinds of attacker
     efforts: Costs
 
@@ -56,41 +56,38 @@ def _reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
 
 @rule
 def _step(tables: Tables, state: State, io: Buffers, env: int) -> bool:
-    """It ends at the first target, which pays as in the measure of risk."""
+    """The target pays the share of attackers who would have spent so much."""
     step, willing = io.actions[env, 0], 0.0
     fact = tables.graph.effect[step]
     state.supporter[env, fact] = step
     state.spent[env] += tables.cost[step]
-    for kind in range(len(tables.shares) if tables.prize[fact] else 0):
+    for kind in range(len(tables.shares) if fact == tables.goal else 0):
         willing += tables.shares[kind] * np.exp(-state.spent[env] / tables.efforts[kind])
-    io.parts[env, 0, 0] = tables.prize[fact] * willing
-    return tables.prize[fact] > 0 or not _spread(tables, state, io, env)
+    io.parts[env, 0, 0] = willing
+    return fact == tables.goal or not _spread(tables, state, io, env)
 
 
 ATTACK_TREE = Rules("attack_tree", _reset, _step, ("taken",))
 
 
-def searched_path(network: Network, simulations: int, seed: int) -> list[Way]:
-    """The ways that UCT needed for the target that it took, or none if it took none."""
+def searched_path(network: Network, target: str, simulations: int, seed: int) -> list[Way]:
+    """The ways that UCT needed for the target, or none if it did not get there."""
     graph, mix = AttackGraph(network), AttackerMix.of(network)
-    problem = graph.to_each(np.array([host.is_target for host in network.hosts.values()]))
-    solver, goals = problem.solver, graph.root[[graph.host_numbers[name] for name in network.targets]]
-    prize = np.zeros(len(solver.graph.user_starts) - 1)
-    prize[goals] = stakes(network)
-    if not any(map(solver.reaches, np.flatnonzero(prize).tolist())):
+    problem = graph.to_each(np.array([name == target for name in network.hosts]))
+    solver, goal = problem.solver, graph.root.item(graph.host_numbers[target])
+    if not solver.reaches(goal):
         return []
-    tables = Tables(
-        solver.graph, solver.cost, problem.ways[:, 0] == NO_WAY, prize, *np.array([mix.shares, mix.efforts])
-    )
+    tables = Tables(solver.graph, solver.cost, problem.ways[:, 0] == NO_WAY, goal, *np.array([mix.shares, mix.efforts]))
 
     def new_state(size: int) -> Any:
-        return State(np.zeros((size, len(prize)), np.int64), np.zeros(size))
+        return State(np.zeros((size, len(solver.lower.distance)), np.int64), np.zeros(size))
 
     simulation = Simulation(ATTACK_TREE, tables, new_state, 1, len(solver.cost), (0,), _MOST_STEPS, network.name)
     live = Batch(simulation, autoreset=Autoreset.NEVER)
     io, search = live.reset(seed), planner(live, simulations=simulations, seed=seed)
     while not (io.terminated[0] or io.truncated[0]):
         live.step([search.act()])
-    goal = solver.graph.effect.item(io.actions.item())
+    if live.state.supporter[0, goal] == _LACKING:
+        return []
     steps = supporting_steps(solver.graph, solver.scratch._replace(supporter=live.state.supporter[0]), goal)
-    return [graph.ways[way] for way in problem.ways_of(steps)] if prize[goal] else []
+    return [graph.ways[way] for way in problem.ways_of(steps)]
