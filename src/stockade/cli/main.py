@@ -8,8 +8,8 @@ import typer
 
 from stockade import __version__
 from stockade.cli import analyses, defence, hardening, learning, networks, papers, repairs, solving
+from stockade.cli.endings import plain_endings
 from stockade.cli.output import say
-from stockade.core.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -51,8 +51,5 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the characters of a name.
-    try:
+    with plain_endings():
         app(arguments, prog_name="stockade")
-    except InputError as error:
-        say(f"Error: {error}", error=True)
-        sys.exit(2)

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,7 +72,9 @@ class _Local(Executor):
         self.slots = slots
 
     def submit(self, job: Callable[[], Result]) -> Future[Result]:
-        return self.pool().submit(job)
+        pool = self.pool()
+        with _deaf_children():
+            return pool.submit(job)
 
     def pool(self) -> Any:
         # Idle workers are used again, but only while their arguments are the same.
@@ -103,6 +106,20 @@ def executor(jobs: int, workers: int | None = None, cluster: str | None = None) 
     except BaseException:
         local.pool().shutdown(kill_workers=True)
         raise
+
+
+@contextlib.contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A worker inherits blocked signals, so Ctrl-C cannot reach one that is still starting."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _connect(address: str) -> Any:
