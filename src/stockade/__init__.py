@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from stockade.network.nasim.generator import generate_scenario as generate_scenario
     from stockade.pdrr.advice.advisor import Advisor as Advisor
     from stockade.pdrr.pentest import pentest as pentest
+    from stockade.sims.cage2.simulations import cage2_batch as cage2_batch
     from stockade.sims.contest.simulations import contest_batch as contest_batch
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
@@ -42,6 +43,7 @@ _EXPORTS = {
     "apply_changes": "network.change_file",
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
+    "cage2_batch": "sims.cage2.simulations",
     "contest_batch": "sims.contest.simulations",
     "design": "assessment",
     "evaluate": "experiments.evaluation",
@@ -80,6 +82,7 @@ for _name, _maker in (
     ("Attack", "AttackEnv"),
     ("Defence", "defence_env"),
     ("Recovery", "RecoveryEnv"),
+    ("Cage2", "Cage2Env"),
 ):
     gymnasium.register(
         f"stockade/{_name}-v0",

@@ -33,6 +33,16 @@ def for_contest(algo: str, defenders: int) -> dict[str, Any]:
     return _REPLAY | scale | {"reward_scale": 3.0, "discount": 0.97, "exploration_start": 0.3}
 
 
+def for_cage2(algo: str) -> dict[str, Any]:
+    kind = settings_class(algo)
+    if kind is TabularSettings:
+        return {}
+    if kind is PolicyGradientSettings:
+        recipe = {"view": "belief", "envs": 512, "rollout": 32, "horizon": 20_000_000, "rate": 3e-3, "trace_decay": 0.8}
+        return recipe | {"epochs": 1, "minibatches": 8, "entropy_start": 0.02, "entropy_end": 0.001, "barrier": 0.2}
+    return _REPLAY | {"view": "belief", "horizon": 5_000_000, "discount": 0.97}
+
+
 def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, Any]:
     kind, actions = settings_class(algo), briefing.hosts * len(briefing.moves)
     if kind is TabularSettings:

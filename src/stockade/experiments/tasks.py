@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 
 import gymnasium
 
+from stockade.adapters.cage2_env import Cage2Env
 from stockade.adapters.gymnasium import SimulatorEnv
 from stockade.adapters.hosted import HostedEnvironments
 from stockade.adapters.intrusion_env import IntrusionEnv
@@ -30,6 +31,7 @@ Interface = Viewpoint | dict[str, Any]
 
 ENDLESS = 100_000  # the step limit of an environment that sets none
 _ENVS_A_THREAD = 1024
+_NO_BELIEF = "The belief view is for stockade/Cage2-v0. Leave out the setting view."
 
 
 class Task:
@@ -83,6 +85,8 @@ class IntrusionTask(Task):
         briefing = self.briefing
         if not isinstance(settings, NeuralSettings):
             return Viewpoint(briefing, "keys", True, briefing.traits, milestones(self.simulation))
+        if settings.view == "belief":
+            raise InputError(_NO_BELIEF)
         if settings.view == "size-free" and (briefing.nasim or not settings.masks):
             raise InputError(
                 "The size-free view needs masks and stockade/Attack-v0, which also plays NASim's scenarios."
@@ -153,11 +157,17 @@ def _task(make: Callable[[], Env], example: Env) -> Task:
         raise InputError("Learners need flat_actions=true, because masks do.")
     if isinstance(example, IntrusionEnv):
         return IntrusionTask(example.simulation)
+    if isinstance(example, Cage2Env):
+        from stockade.experiments.cage2_task import Cage2Task  # It builds on this module.
+
+        return Cage2Task(make, example)
     return Task(make, example)
 
 
-def refuse_attack_settings(settings: Settings) -> None:
-    if isinstance(settings, NeuralSettings) and (settings.view != "raw" or _incentives(settings)[:4] != (1, 0, 0, 0)):
+def refuse_attack_settings(settings: Settings, view: str = "raw") -> None:
+    if isinstance(settings, NeuralSettings) and settings.view == "belief" != view:
+        raise InputError(_NO_BELIEF)
+    if isinstance(settings, NeuralSettings) and (settings.view != view or _incentives(settings)[:4] != (1, 0, 0, 0)):
         raise InputError(
             "The settings view, prize, shaping, curiosity and loot are for Stockade's attack environments."
         )

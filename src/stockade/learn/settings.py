@@ -50,8 +50,8 @@ class NeuralSettings(Settings):
     most_gradient: Amount = 1.0
     reward_scale: Amount = 1.0
     masks: bool = True
+    view: Literal["raw", "facts", "size-free", "belief"] = "raw"  # The last is for CAGE Challenge 2.
     # For Stockade's attack environments:
-    view: Literal["raw", "facts", "size-free"] = "raw"
     rows: Size = 20  # the most distinct hosts that the size-free view shows in training
     prize: Amount = 1.0  # the weight of hosts' values against costs
     shaping: Amount = 0.0
