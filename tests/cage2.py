@@ -12,7 +12,14 @@ import stockade
 from stockade.sims.cage2 import tables as t
 
 HAS_CYBORG = importlib.util.find_spec("CybORG") is not None
-_MOVES = ("Sleep", "DiscoverRemoteSystems", "DiscoverNetworkServices", "ExploitRemoteService", "PrivilegeEscalate", "Impact")
+_MOVES = (
+    "Sleep",
+    "DiscoverRemoteSystems",
+    "DiscoverNetworkServices",
+    "ExploitRemoteService",
+    "PrivilegeEscalate",
+    "Impact",
+)
 _EXPLOITS = (
     "SSHBruteForce", "BlueKeep", "EternalBlue", "HTTPRFI", "HTTPSRFI", "SQLInjection", "HarakaRCE", "FTPDirectoryTraversal",
 )  # fmt: skip
@@ -86,14 +93,21 @@ class Erratic:
 
     def reset(self):
         self.kinds = self.chance.dirichlet([0.5, 0.5, *[0.15] * t.DECOYS, 1.0])
-        self.hosts, self.focus = self.chance.dirichlet([0.3, 2, 2, 2, 0.2, 0.2, 0.2, 1, 0.3, 1, 1, 1, 1]), self.chance.random()
+        self.hosts, self.focus = (
+            self.chance.dirichlet([0.3, 2, 2, 2, 0.2, 0.2, 0.2, 1, 0.3, 1, 1, 1, 1]),
+            self.chance.random(),
+        )
         self.idle = self.chance.random() ** 2
 
     def act(self, obs):
         if self.chance.random() < self.idle:
             return int(self.chance.integers(2))
         active = np.flatnonzero(obs[::4])
-        host = active[0] if len(active) and self.chance.random() < self.focus else self.chance.choice(t.HOSTS, p=self.hosts)
+        host = (
+            active[0]
+            if len(active) and self.chance.random() < self.focus
+            else self.chance.choice(t.HOSTS, p=self.hosts)
+        )
         return int(t.action_number(self.chance.choice(len(self.kinds), p=self.kinds), host))
 
 
@@ -118,7 +132,9 @@ def follow(red, episodes, seed=0, copies=256):
                 if not order.all():
                     break
             else:
-                raise AssertionError(f"{red}, episode {number}, step {step}: {Moment(*moment)} is not like {outcomes[0]}")
+                raise AssertionError(
+                    f"{red}, episode {number}, step {step}: {Moment(*moment)} is not like {outcomes[0]}"
+                )
             here = batch.snapshot(int((order == 0).argmax()))
     return np.array(ranks)
 

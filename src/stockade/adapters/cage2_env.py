@@ -49,7 +49,9 @@ class Cage2Env(SimulatorEnv):
         lines = [f"step {io.steps[index]}, return {io.returns[index, 0]:z.1f}"]
         for name, (activity, alert) in zip(t.HOST_NAMES, io.obs[index].reshape(-1, 2, 2) @ (2, 1), strict=True):
             if activity or alert:
-                lines.append(f"{name}: activity {_ACTIVITIES.get(activity, 'none')}, alert {_ALERTS.get(alert, 'none')}")
+                lines.append(
+                    f"{name}: activity {_ACTIVITIES.get(activity, 'none')}, alert {_ALERTS.get(alert, 'none')}"
+                )
         return "\n".join(lines)
 
 

@@ -79,27 +79,50 @@ def train(
 
 
 def evaluate(
-    run: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder, one seed's folder, or a shipped policy.")],
+    run: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="DIR",
+            help="A run folder, one seed's folder, or a shipped policy. A protocol has its own as default.",
+        ),
+    ] = None,
+    protocol: Annotated[str | None, typer.Option(help="Score as a public challenge does: cage2.")] = None,
     env: Annotated[str | None, typer.Option(help="Another environment to play in.")] = None,
     env_args: EnvArgs = None,
-    episodes: Annotated[int | None, typer.Option(help="For each seed: 500, or 100 outside Stockade.")] = None,
+    episodes: Annotated[
+        int | None, typer.Option(help="For each seed: 500, or 100 outside Stockade, or the protocol's.")
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Score a frozen policy beside random, scripted and optimal play."""
     _find_modules_here()
     with progress_display() as progress:
-        result = stockade.evaluate(
-            run, env=env, env_args=_pairs(env_args), episodes=episodes, seed=seed, progress=progress
+        result: Any = stockade.evaluate(
+            run, env=env, env_args=_pairs(env_args), episodes=episodes, seed=seed, protocol=protocol, progress=progress
         )
     if as_json:
         return say_json(result)
     who = f"each of {result.seeds} seeds" if result.seeds > 1 else "one seed"
+    if protocol:
+        return _say_standing(result, who)
     say(f"{result.episodes:,} fresh episodes{' on held-out networks' * result.held_out} for {who}, with 95% intervals.")
     rows = [(name, str(each.iqm), str(each.mean), str(each.cost or "-")) for name, each in result.policies.items()]
     if best := result.optimal:
         rows.append(("optimal" if best.exact else "best known", "-", f"{best.mean:,.1f}", f"{best.cost:,.1f}"))
     say_table(("Policy", "Interquartile mean return", "Mean return", "Mean cost"), rows)
+
+
+def _say_standing(standing: Any, who: str) -> None:
+    say(f"{standing.episodes:,} fresh episodes of each setting for {who}, with 95% intervals.")
+    totals = standing.policies.values()
+    rows = [
+        (" ".join(f"{key}={value}" for key, value in setting.items()), *(f"{each.means[row]:.2f}" for each in totals))
+        for row, setting in enumerate(standing.settings)
+    ]
+    rows.append(("total", *(f"{each.total:.2f}" for each in totals)))
+    say_table(("Setting", *map(str.capitalize, standing.policies)), rows)
+    say(f"\nThe challenge's winner scored {standing.winner:.2f}.")
 
 
 def _find_modules_here() -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stockade.adapters.cage2_lens import BELIEF_SPACES, BeliefLens
-from stockade.adapters.native import NativeEnvironments
+from stockade.adapters.cage2_lens import BELIEF_SPACES, BeliefEnvironments
 from stockade.core.errors import InputError
-from stockade.core.protocols import Actor, Environments, Spaces
+from stockade.core.protocols import Environments, Spaces
 from stockade.experiments import recipes
-from stockade.experiments.tasks import Interface, Task, refuse_attack_settings
+from stockade.experiments.tasks import Contender, Interface, Task, refuse_attack_settings
 from stockade.learn.settings import Settings
 from stockade.sims.cage2.script import scripted
 from stockade.sims.cage2.simulations import Cage2
@@ -35,11 +34,8 @@ class Cage2Task(Task):
 
     def environments(self, interface: Any, settings: Settings, size: int, seed: int, training: bool) -> Environments:
         if interface == BELIEF:
-            return self._believed(size, seed)
+            return BeliefEnvironments(self.simulation, size, seed)
         return super().environments(interface, settings, size, seed, training)
 
-    def script(self, size: int, seed: int) -> tuple[Environments, Actor]:
-        return self._believed(size, seed), scripted
-
-    def _believed(self, size: int, seed: int) -> Environments:
-        return NativeEnvironments(self.simulation, BeliefLens(size), size, seed)
+    def scripts(self) -> dict[str, Contender]:
+        return {"scripted": lambda size, seed: (BeliefEnvironments(self.simulation, size, seed), scripted)}

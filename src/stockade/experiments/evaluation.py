@@ -1,5 +1,7 @@
 """Scoring frozen policies on fresh episodes, beside random, scripted and optimal play."""
 
+import collections
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,9 +13,10 @@ from numpy.typing import NDArray
 
 from stockade.adapters.native import NativeEnvironments
 from stockade.core.batch import Batch, usable_cores
-from stockade.core.errors import InputError, whole_number
+from stockade.core.errors import InputError, one_of, whole_number
 from stockade.core.progress import Progress, silent
 from stockade.core.streams import derive_seed
+from stockade.experiments.challenges import PROTOCOLS, Standing, Total
 from stockade.experiments.contest_policy import as_defender, defends
 from stockade.experiments.contest_task import ContestTask
 from stockade.experiments.defenders import Nobody
@@ -23,7 +26,7 @@ from stockade.experiments.policy import StoredPolicy, find_policy
 from stockade.experiments.runs import POLICY, Run, is_run, open_run
 from stockade.experiments.sources import is_own
 from stockade.experiments.statistics import Estimate, bootstrap, interquartile_mean
-from stockade.experiments.tasks import EnvSource, IntrusionTask, Task, open_task
+from stockade.experiments.tasks import Contender, EnvSource, IntrusionTask, Task, open_task
 from stockade.network.load import load_pool
 from stockade.sims.contest.simulations import Contest
 from stockade.sims.intrusion.scripted import RANDOM, SCRIPTED, new_notebook
@@ -58,7 +61,7 @@ class Evaluation:
     episodes: int  # for each seed
     seeds: int
     held_out: bool  # whether the networks were drawn anew
-    policies: dict[str, Score]  # learned; random and any scripted attacker, or for defenders none and playbook
+    policies: dict[str, Score]  # learned; random and any script, or for defenders none and playbook
     optimal: Optimum | None
 
 
@@ -68,41 +71,92 @@ class _Played(NamedTuple):
 
 
 def evaluate(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | None = None,
     *,
     env: EnvSource | None = None,
     env_args: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     seed: int = 0,
+    protocol: str | None = None,
     progress: Progress = silent,
-) -> Evaluation:
-    """Score every seed of a run, or one policy. All play the same episodes, which no training has seen."""
+) -> Evaluation | Standing:
+    """Score every seed of a run, or one policy. All play the same episodes, which no training has seen.
+
+    With a `protocol`, the score is that of a public challenge, and the default policy is the one shipped for it.
+    """
+    if protocol is not None:
+        one_of("protocol", protocol, list(PROTOCOLS))
+    if (source := source or protocol) is None:
+        raise InputError("Name a run folder or a policy to score.")
     run, paths = _policies(Path(source))
     policies = list(map(StoredPolicy.load, paths))
+    luck = derive_seed(whole_number("seed", seed, 0), "evaluation")
+    if protocol is not None:
+        if env is not None or env_args:
+            raise InputError("A protocol fixes the environment and its arguments. Leave them out.")
+        return _follow(protocol, policies, episodes, luck, progress)
     task, held_out = _task(run, env, env_args or {}, policies[0])
     task.adapt(policies[0].interface, policies[0].settings)
-    episodes = whole_number("episodes", (500 if task.simulation else 100) if episodes is None else episodes, 2, 10**7)
-    luck = derive_seed(whole_number("seed", seed, 0), "evaluation")
+    episodes = _episodes(episodes, 500 if task.simulation else 100)
     if isinstance(task, ContestTask):
         results = _play_contests(task.simulation, policies, episodes, luck, progress)
         return Evaluation(episodes, len(policies), held_out, {name: _score(each, luck) for name, each in results}, None)
-    size = max(1, _BATCH_CELLS // task.simulation.actions) if task.simulation else 100
-    batches = [(min(size, episodes - start), luck + start) for start in range(0, episodes, size)]
-    learned = []
-    for number, policy in enumerate(policies):
-        progress("Playing the policies", number, len(policies))
-        learned.append(_joined([_play(task, policy, *batch) for batch in batches]))
+    batches = _batches(task, episodes, luck)
+    played, optimal = _play_all(task, policies, batches, progress), None
     progress("Playing the baselines", 0, 1)
-    played, optimal = {"learned": learned}, None
     if isinstance(task, IntrusionTask):
         for agent in (RANDOM, SCRIPTED):
             results, networks = zip(*(_play_compiled(task, agent, *batch) for batch in batches), strict=True)
             played[agent.name] = [_joined(list(results))]
         optimal = _optimum(task, np.concatenate(networks))
     else:
-        played["random"] = [_joined([_play(task, policies[0], *batch, at_random=True) for batch in batches])]
+        seats = functools.partial(policies[0].against, task)
+        played["random"] = [_joined([_play(task, seats, *batch, at_random=True) for batch in batches])]
     scores = {name: _score(results, luck) for name, results in played.items()}
     return Evaluation(episodes, len(policies), held_out, scores, optimal)
+
+
+def _follow(name: str, policies: list[StoredPolicy], episodes: int | None, luck: int, progress: Progress) -> Standing:
+    protocol, returns = PROTOCOLS[name], collections.defaultdict(list)
+    episodes = _episodes(episodes, protocol.episodes)
+    for number, arguments in enumerate(protocol.settings):
+        progress("Playing each setting", number, len(protocol.settings))
+        task = open_task(protocol.env, arguments)
+        batches = _batches(task, episodes, derive_seed(luck, f"setting {number}"))
+        for player, results in _play_all(task, policies, batches, silent).items():
+            returns[player].append([each.returns for each in results])
+    totals = {player: _total(np.array(each), luck) for player, each in returns.items()}
+    return Standing(name, episodes, len(policies), protocol.settings, totals, protocol.winner)
+
+
+def _total(returns: NDArray[np.float64], seed: int) -> Total:
+    """Of returns by setting, seed and episode. Settings share no luck, so their episodes can be added in any pairs."""
+    sums = returns.sum(axis=0)
+    means = [bootstrap(each, np.mean, seed) for each in returns]
+    return Total(bootstrap(sums, np.mean, seed), means, sums.mean(axis=1).tolist())
+
+
+def _episodes(chosen: int | None, usual: int) -> int:
+    return whole_number("episodes", usual if chosen is None else chosen, 2, 10**7)
+
+
+def _batches(task: Task, episodes: int, luck: int) -> list[tuple[int, int]]:
+    """Sizes and seeds."""
+    size = max(1, _BATCH_CELLS // task.simulation.actions) if task.simulation else 100
+    return [(min(size, episodes - start), luck + start) for start in range(0, episodes, size)]
+
+
+def _play_all(
+    task: Task, policies: list[StoredPolicy], batches: list[tuple[int, int]], progress: Progress
+) -> dict[str, list[_Played]]:
+    def play_batches(contender: Contender) -> _Played:
+        return _joined([_play(task, contender, *batch) for batch in batches])
+
+    learned = []
+    for number, policy in enumerate(policies):
+        progress("Playing the policies", number, len(policies))
+        learned.append(play_batches(functools.partial(policy.against, task)))
+    return {"learned": learned} | {name: [play_batches(script)] for name, script in task.scripts().items()}
 
 
 def _policies(source: Path) -> tuple[Run | None, list[Path]]:
@@ -157,8 +211,8 @@ def _play_contests(
         )
 
 
-def _play(task: Task, policy: StoredPolicy, size: int, seed: int, at_random: bool = False) -> _Played:
-    environments, actor = policy.against(task, size, seed)
+def _play(task: Task, contender: Contender, size: int, seed: int, at_random: bool = False) -> _Played:
+    environments, actor = contender(size, seed)
     if at_random:
         actor = RandomActor(seed, continuous=environments.spaces.continuous)
     if not (isinstance(task, IntrusionTask) and isinstance(environments, NativeEnvironments)):

@@ -16,7 +16,11 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:z,.1f} ({self.low:z,.1f} to {self.high:z,.1f})"
+        return f"{self}"
+
+    def __format__(self, digits: str) -> str:
+        form = f"z,{digits or '.1f'}"
+        return f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
 
 
 def mean(samples: ArrayLike, least: float = -np.inf) -> Estimate:

@@ -16,7 +16,7 @@ from stockade.adapters.native import NativeEnvironments, PlainLens
 from stockade.adapters.spaces import Translator, describe_spaces
 from stockade.core.batch import NO_STEP_LIMIT, Simulation, usable_cores
 from stockade.core.errors import InputError
-from stockade.core.protocols import Environments, Spaces
+from stockade.core.protocols import Actor, Environments, Spaces
 from stockade.experiments import recipes
 from stockade.experiments.sources import Env as Env
 from stockade.experiments.sources import EnvSource as EnvSource
@@ -29,9 +29,12 @@ from stockade.sims.intrusion.views import Incentives
 Interface = Viewpoint | dict[str, Any]
 """What a policy needs to read observations: a viewpoint, or a description of the spaces."""
 
+Contender = Callable[[int, int], tuple[Environments, Actor]]
+"""Takes a number of environments and a seed, and returns them with their player."""
+
 ENDLESS = 100_000  # the step limit of an environment that sets none
 _ENVS_A_THREAD = 1024
-_NO_BELIEF = "The belief view is for stockade/Cage2-v0. Leave out the setting view."
+_NO_BELIEF = "The belief view is only for stockade/Cage2-v0. Name that environment, or train with another view."
 
 
 class Task:
@@ -69,6 +72,10 @@ class Task:
         make = self.make if training else lambda: gymnasium.wrappers.TimeLimit(self.make(), ENDLESS)
         masks = getattr(settings, "masks", True)
         return HostedEnvironments(make, Translator(interface, keyed=keyed), size, seed, masks)
+
+    def scripts(self) -> dict[str, Contender]:
+        """Baselines to score a policy beside."""
+        return {}
 
 
 class IntrusionTask(Task):

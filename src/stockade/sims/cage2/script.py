@@ -23,7 +23,9 @@ def scripted(obs: NDArray[Any], mask: NDArray[np.bool_], first: NDArray[np.bool_
     urgency = np.zeros(mask.shape, np.float32)
     # Meander never returns to a user host once it has escalated there. B_line always does, so it is left its own.
     abandoned = meander * block(v.ROOT) * block(v.ESCALATED)
-    urgency[:, v.RESTORE : v.RESTORE + t.HOSTS] = np.where(_VALUABLE, 100 * stuck * (stuck > 0.3), 5 * (abandoned > 0.5))
+    urgency[:, v.RESTORE : v.RESTORE + t.HOSTS] = np.where(
+        _VALUABLE, 100 * stuck * (stuck > 0.3), 5 * (abandoned > 0.5)
+    )
     urgency[:, v.REMOVE : v.REMOVE + t.HOSTS] = 4 * block(v.REMOVABLE)
     urgency[:, v.ANALYSE : v.ANALYSE + t.HOSTS] = np.where(_VALUABLE, 20, 2) * held
     # A decoy counts only once it has been scanned.
@@ -33,4 +35,9 @@ def scripted(obs: NDArray[Any], mask: NDArray[np.bool_], first: NDArray[np.bool_
     return np.where(mask, urgency, -1).argmax(axis=1)
 
 
-_NEED = np.array([{"Enterprise0": 3, "Enterprise1": 3, "Enterprise2": 1, "Op_Server0": 0.5, "User2": 4}.get(name, 0) for name in t.HOST_NAMES])
+_NEED = np.array(
+    [
+        {"Enterprise0": 3, "Enterprise1": 3, "Enterprise2": 1, "Op_Server0": 0.5, "User2": 4}.get(name, 0)
+        for name in t.HOST_NAMES
+    ]
+)

@@ -53,16 +53,16 @@ _SURE = 1 - 1e-6
 
 
 class Watch:
-    """The memory of some defenders. Call `look` once for each observation, and `play` once after it."""
+    """The memory of some defenders. Call `look` for each observation, and `play` once after it."""
 
     def __init__(self, size: int) -> None:
         self.belief, self.starts = new_belief(size), first_worlds()
         self.played, self.meanings = np.zeros(size, np.int64), np.zeros((size, CHOICES), np.int64)
 
-    def look(self, obs: NDArray[np.float32], first: NDArray[np.bool_]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """The features, and which choices can make a difference. `first` marks the start of an episode."""
+    def look(self, obs: NDArray[np.float32], steps: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """The features, and which choices can make a difference. `steps` counts those of each episode so far."""
         features, mask = np.zeros((len(obs), FEATURES), np.float32), np.zeros((len(obs), CHOICES), np.bool_)
-        _look(self.belief, self.starts, self.played, obs, first, features, mask, self.meanings)
+        _look(self.belief, self.starts, self.played, obs, steps, features, mask, self.meanings)
         return features, mask
 
     def play(self, choices: NDArray[Any]) -> NDArray[np.int64]:
@@ -72,12 +72,14 @@ class Watch:
 
 
 @kernel
-def _look(beliefs: Belief, starts: Any, played: Any, obs: Any, first: Any, features: Any, mask: Any, meanings: Any) -> None:
+def _look(
+    beliefs: Belief, starts: Any, played: Any, obs: Any, steps: Any, features: Any, mask: Any, meanings: Any
+) -> None:
     for env in range(len(obs)):
         belief = select(beliefs, env)
-        if first[env]:
+        if steps[env] == 0:
             begin(belief, starts)
-        else:
+        elif steps[env] > belief.tally.steps:
             update(belief, played[env], obs[env])
         page = belief.tally.steps & 1
         for index in range(belief.tally.worlds):

@@ -97,7 +97,9 @@ def exploit_chance(offered: int, exploit: int) -> float:
 
 
 @rule
-def attack(world: Any, decoys: Any, started: int, move: int, host: int, exploit: int, noticed: bool) -> tuple[bool, int]:
+def attack(
+    world: Any, decoys: Any, started: int, move: int, host: int, exploit: int, noticed: bool
+) -> tuple[bool, int]:
     """Returns whether the attacker thinks that the move worked, and the activity that shows on `host`.
 
     CybORG names an activity by counting new processes, and counts among them a decoy `started` in this step.

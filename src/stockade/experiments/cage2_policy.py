@@ -1,0 +1,50 @@
+"""Defenders of CAGE Challenge 2 that keep a belief, played one observation at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from stockade.adapters.cage2_env import Cage2Env
+from stockade.adapters.cage2_lens import BELIEF_SPACES
+from stockade.core.errors import InputError
+from stockade.core.protocols import Actor
+from stockade.experiments.cage2_task import BELIEF
+from stockade.experiments.policy import Policy, StoredPolicy
+from stockade.sims.cage2.script import scripted
+from stockade.sims.cage2.tables import OBS_SIZE
+from stockade.sims.cage2.view import Watch
+
+
+class Cage2Policy(Policy):
+    """It takes the 52 bits and returns one of the 145 actions, here or in CybORG. It needs no mask."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor, self.watch = actor, Watch(1)
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        self._steps = np.zeros(1, np.int64)
+
+    def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> int:
+        if agent is not None:
+            raise InputError("This policy is for a lone agent. Leave out `agent`.")
+        bits = np.asarray(obs)
+        if bits.shape != (OBS_SIZE,) or bits.dtype.kind not in "biuf" or not ((bits == 0) | (bits == 1)).all():
+            raise InputError(f"This is not an observation of CAGE Challenge 2, which is {OBS_SIZE} zeros and ones.")
+        seen = self.watch.look(bits.astype(np.float32)[None], self._steps)
+        [action] = self.watch.play(self._actor(*seen, self._steps == 0))
+        self._steps += 1
+        return int(action)
+
+
+def cage2_policy(stored: StoredPolicy | None, env: Any) -> Cage2Policy:
+    """With nothing stored, the script."""
+    if env is not None and not isinstance(getattr(env, "unwrapped", None), Cage2Env):
+        raise InputError("The policy is for stockade/Cage2-v0. To play it in CybORG, leave out `env`.")
+    if stored is None:
+        return Cage2Policy(scripted)
+    if stored.interface != BELIEF:
+        raise InputError("The policy reads another version of the belief view. Upgrade Stockade, or train it again.")
+    policy = Cage2Policy(stored.actor(BELIEF_SPACES, None))
+    policy.stored = stored
+    return policy
