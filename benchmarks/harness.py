@@ -36,14 +36,14 @@ def rate(per_second):
     return f"{per_second / 1e6:.1f}M/s" if per_second >= 1e6 else f"{per_second / 1e3:.1f}k/s"
 
 
-def rates(runs, rounds=7):
+def rates(runs, rounds=7, clock=time.perf_counter):
     """The median rate of each run, which returns how much it did. They take turns, so that drift hits all alike."""
     measured = {name: [] for name in runs}
     for _ in range(rounds + 1):
         for name, run in runs.items():
-            start = time.perf_counter()
+            start = clock()
             done = run()
-            measured[name].append(done / (time.perf_counter() - start))
+            measured[name].append(done / (clock() - start))
     return {name: statistics.median(each[1:]) for name, each in measured.items()}
 
 
@@ -66,7 +66,11 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def command(*arguments, **environment):
     """The wall time and peak memory of `stockade ARGUMENTS` in a new process."""
-    line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "stockade", *map(str, arguments)]
+    return python("-m", "stockade", *arguments, **environment)
+
+
+def python(*arguments, **environment):
+    line = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
     done = subprocess.run(line, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)

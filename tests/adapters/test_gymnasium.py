@@ -16,6 +16,7 @@ ENVIRONMENTS = [
     ("stockade/NASim-v0", {"scenario": "tiny"}),
     ("stockade/NASim-v0", {"scenario": "small-gen", "pool": 3, "fully_obs": True}),
     ("stockade/NASim-v0", {"scenario": "small", "flat_actions": False, "flat_obs": False}),
+    ("stockade/Cage2-v0", {}),
 ]
 every_environment = pytest.mark.parametrize(("name", "options"), ENVIRONMENTS, ids=str)
 

@@ -28,8 +28,8 @@ class Cage2Policy(Policy):
     def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> int:
         if agent is not None:
             raise InputError("This policy is for a lone agent. Leave out `agent`.")
-        bits = np.asarray(obs)
-        if bits.shape != (OBS_SIZE,) or bits.dtype.kind not in "biuf" or not ((bits == 0) | (bits == 1)).all():
+        bits = np.asarray(obs, object)
+        if bits.shape != (OBS_SIZE,) or not all(bit in (0, 1) for bit in bits):
             raise InputError(f"This is not an observation of CAGE Challenge 2, which is {OBS_SIZE} zeros and ones.")
         seen = self.watch.look(bits.astype(np.float32)[None], self._steps)
         [action] = self.watch.play(self._actor(*seen, self._steps == 0))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers, Rules
-from stockade.core.loops import fill
+from stockade.core.loops import fill, signed
 from stockade.core.records import record
 from stockade.core.streams import below, uniform
 from stockade.sims.cage2 import tables as t
@@ -66,7 +66,7 @@ def _step(tables: Tables, state: State, io: Buffers, env: int) -> bool:
         alerts[host] = t.BREACHED
     if found:
         alerts[defended] = t.PRIVILEGED
-    for changed in (np.int64(state.latest[env].host), defended, host):
+    for changed in (signed(state.latest[env].host), defended, host):
         _show(io, env, changed, (activity if changed == host else t.QUIET) << 2 | alerts[changed])
     _note(state.latest[env], move, host, exploit, worked)
 
@@ -98,7 +98,7 @@ def _show(io: Buffers, env: int, host: int, bits: int) -> None:
     """The key is the observation, four bits to a host."""
     for place in range(4):
         io.obs[env, 0, 4 * host + place] = bits >> (3 - place) & 1
-    io.keys[env, 0] = np.int64(io.keys[env, 0]) & ~(0b1111 << 4 * host) | bits << 4 * host
+    io.keys[env, 0] = signed(io.keys[env, 0]) & ~(0b1111 << 4 * host) | bits << 4 * host
 
 
 RULES = Rules("cage2", _reset, _step, ("confidentiality", "availability", "restore"))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stockade.core.compile import kernel, rule
-from stockade.core.loops import fill, select
+from stockade.core.loops import fill, select, signed
 from stockade.sims.cage2 import tables as t
 from stockade.sims.cage2 import world as w
 from stockade.sims.cage2.attackers import ATTACKERS, B_LINE, STAGES, first_worlds, intend
@@ -20,7 +20,7 @@ from stockade.sims.cage2.simulations import LENGTHS
     ROOT,
     MALWARE,
     KNOWN,
-    SCANNED,
+    SCANNED,  # for good, so that a new decoy comes too late
     EXPLOITED,
     ESCALATED,
     NEXT_SCAN,
@@ -49,6 +49,7 @@ _ODDS = np.array(
     np.float32,
 )
 _DECOY_ORDER = np.argsort(-t.DECOY_OPENS, kind="stable")  # first the one whose exploit the attacker prefers
+_DECOYED = t.USERS | t.ENTERPRISE | 1 << t.SERVER  # The rest cannot be taken, or are found only from the server.
 _SURE = 1 - 1e-6
 
 
@@ -98,12 +99,12 @@ def _describe(world: Any, chance: float, decoys: Any, features: Any) -> None:
     for block, hosts, weight in (
         (REMOVABLE, world.held & ~world.lasting, chance),
         (LASTING, world.lasting & ~world.root, chance),
-        (ROOT, np.int64(world.root), chance),
-        (MALWARE, np.int64(world.malware), chance),
-        (KNOWN, np.int64(world.known), chance),
-        (SCANNED, np.int64(world.scanned), chance),
-        (EXPLOITED, np.int64(world.exploited), chance),
-        (ESCALATED, np.int64(world.escalated), chance),
+        (ROOT, signed(world.root), chance),
+        (MALWARE, signed(world.malware), chance),
+        (KNOWN, signed(world.known), chance),
+        (SCANNED, t.USERS if world.entry else signed(world.scanned), chance),
+        (EXPLOITED, signed(world.exploited), chance),
+        (ESCALATED, signed(world.escalated), chance),
         (NEXT_SCAN, targets if move == w.SCAN else 0, share),
         (NEXT_EXPLOIT, targets if move == w.EXPLOIT else 0, share),
         (NEXT_ESCALATE, targets if move == w.ESCALATE else 0, share),
@@ -130,6 +131,8 @@ def _offer(decoys: Any, features: Any, mask: Any, meanings: Any) -> None:
             (RESTORE, t.RESTORE, held > 0),
         ):
             mask[choice + host], meanings[choice + host] = useful and t.TENTHS[host] > 0, t.action_number(kind, host)
+        if not _DECOYED >> host & 1 or features[SCANNED + host] > _SURE:
+            continue
         for decoy in _DECOY_ORDER:
             if w.fits(decoys, decoy, host) and not (t.OPEN[host] | decoys[host]) & t.DECOY_OPENS[decoy]:
                 mask[DECOY + host], meanings[DECOY + host] = True, t.action_number(t.FIRST_DECOY + decoy, host)

@@ -105,7 +105,7 @@ def attack(
     CybORG names an activity by counting new processes, and counts among them a decoy `started` in this step.
     """
     bit, beside_decoy = 1 << host, started == host
-    if move == ESCALATE or move == IMPACT:
+    if move in (ESCALATE, IMPACT):
         if host == t.FOOTHOLD:  # The first session is part of the backup, and is worth nothing.
             return True, t.QUIET
         if not world.held & bit:
