@@ -21,8 +21,15 @@ _MOVES = (
     "Impact",
 )
 _EXPLOITS = (
-    "SSHBruteForce", "BlueKeep", "EternalBlue", "HTTPRFI", "HTTPSRFI", "SQLInjection", "HarakaRCE", "FTPDirectoryTraversal",
-)  # fmt: skip
+    "SSHBruteForce",
+    "BlueKeep",
+    "EternalBlue",
+    "HTTPRFI",
+    "HTTPSRFI",
+    "SQLInjection",
+    "HarakaRCE",
+    "FTPDirectoryTraversal",
+)
 
 
 class Moment(NamedTuple):

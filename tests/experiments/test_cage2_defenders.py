@@ -1,7 +1,10 @@
 """Defenders of CAGE Challenge 2: what they learn, what they score, and what they may know."""
 
 import json
+import random
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -14,6 +17,7 @@ from stockade.experiments.episodes import RandomActor
 from stockade.experiments.policy import SHIPPED, StoredPolicy
 from stockade.sims.cage2.attackers import ATTACKERS
 from stockade.sims.cage2.simulations import cage2_simulation
+from tests.cage2 import HAS_CYBORG
 
 CAGE2, WINNER = "stockade/Cage2-v0", -54.57
 
@@ -28,6 +32,15 @@ def test_the_shipped_policy_and_the_script_beat_the_winner(run):
     assert [each["value"] for each in learned["means"][6:]] == [0, 0, 0]  # against the attacker that sleeps
     assert SHIPPED["cage2"].stat().st_size < 2 * 10**6
     assert "red=meander steps=50" in run("evaluate", "cage2", "--protocol", "cage2", "--episodes", 2)[1]
+
+
+@pytest.mark.skipif(not HAS_CYBORG, reason="the CybORG of CAGE Challenge 2 is not installed")
+@pytest.mark.filterwarnings("error:None of the challenge")
+def test_the_manuals_lines_play_in_cyborg(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "cage2.md").read_text()
+    (tmp_path / "example.py").write_text(manual.split("```py\n")[1].split("```")[0])
+    random.seed(0)
+    assert -40 < runpy.run_path(str(tmp_path / "example.py"))["total"] < 0  # Doing nothing loses about 1,000.
 
 
 def test_a_short_run_from_nothing_learns_to_defend(tmp_path):
@@ -50,10 +63,11 @@ def test_a_policy_given_only_the_bits_plays_as_it_is_scored(name, red):
         assert action == io.actions.item()
 
 
-def test_a_policy_survives_what_no_attacker_does():
+def test_a_policy_warns_of_what_no_attacker_does():
     policy, chance = stockade.load_policy("cage2"), np.random.default_rng(0)
-    assert all(0 <= policy.act(chance.random(52) < 0.1) < 145 for _ in range(100))
-    assert policy.watch.belief.tally["surprises"] > 50
+    with pytest.warns(RuntimeWarning, match="None of the challenge's attackers") as caught:
+        assert all(0 <= policy.act(chance.random(52) < 0.1) < 145 for _ in range(100))
+    assert len(caught) == 1
 
 
 def test_restored_environments_go_on_with_the_same_beliefs():

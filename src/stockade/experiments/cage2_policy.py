@@ -1,8 +1,10 @@
 """Defenders of CAGE Challenge 2 that keep a belief, played one observation at a time."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stockade.adapters.cage2_env import Cage2Env
 from stockade.adapters.cage2_lens import BELIEF_SPACES
@@ -14,27 +16,42 @@ from stockade.sims.cage2.script import scripted
 from stockade.sims.cage2.tables import OBS_SIZE
 from stockade.sims.cage2.view import Watch
 
+_SURPRISED = (
+    "None of the challenge's attackers explains this observation, so the policy may defend badly. "
+    "Call reset() before each episode, and play every action that act() returns."
+)
+
 
 class Cage2Policy(Policy):
     """It takes the 52 bits and returns one of the 145 actions, here or in CybORG. It needs no mask."""
 
+    _senses: Any
+
     def __init__(self, actor: Actor) -> None:
-        self._actor, self.watch = actor, Watch(1)
+        self._actor = actor
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
-        self._steps = np.zeros(1, np.int64)
+        self._first, self._senses = np.ones(1, np.bool_), _BeliefSenses()
 
-    def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> int:
-        if agent is not None:
-            raise InputError("This policy is for a lone agent. Leave out `agent`.")
+
+class _BeliefSenses:
+    def __init__(self) -> None:
+        self.watch, self.steps, self.warned = Watch(1), np.zeros(1, np.int64), False
+
+    def sense(self, obs: Any, mask: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         bits = np.asarray(obs, object)
         if bits.shape != (OBS_SIZE,) or not all(bit in (0, 1) for bit in bits):
             raise InputError(f"This is not an observation of CAGE Challenge 2, which is {OBS_SIZE} zeros and ones.")
-        seen = self.watch.look(bits.astype(np.float32)[None], self._steps)
-        [action] = self.watch.play(self._actor(*seen, self._steps == 0))
-        self._steps += 1
-        return int(action)
+        seen = self.watch.look(bits.astype(np.float32)[None], self.steps)
+        if self.watch.belief.tally["surprises"].item() and not self.warned:
+            self.warned = True
+            warnings.warn(_SURPRISED, RuntimeWarning, stacklevel=3)
+        return seen
+
+    def action(self, chosen: NDArray[Any]) -> int:
+        self.steps += 1
+        return self.watch.play(chosen).item()
 
 
 def cage2_policy(stored: StoredPolicy | None, env: Any) -> Cage2Policy:

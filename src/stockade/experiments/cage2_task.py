@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from stockade.adapters.cage2_lens import BELIEF_SPACES, BeliefEnvironments
+from stockade.core.batch import Simulation
 from stockade.core.errors import InputError
 from stockade.core.protocols import Environments, Spaces
 from stockade.experiments import recipes
 from stockade.experiments.tasks import Contender, Interface, Task, refuse_attack_settings
 from stockade.learn.settings import Settings
 from stockade.sims.cage2.script import scripted
-from stockade.sims.cage2.simulations import Cage2
 
 BELIEF = {"cage2": 1}  # the interface of a policy that reads beliefs, with the version of that view
 
 
 class Cage2Task(Task):
-    simulation: Cage2
+    simulation: Simulation
 
     def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return recipes.for_cage2(algo)

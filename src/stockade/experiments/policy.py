@@ -151,12 +151,10 @@ def load_policy(source: str | os.PathLike[str], *, env: Any = None, seed: int | 
     With `env`, it is checked against that environment, and a size-free policy learns the names of its columns.
     IPPO and MAPPO draw their actions from `seed`, or with None play their likeliest.
     """
-    from stockade.experiments.cage2_policy import cage2_policy  # It builds on this module.
+    stored = None if source == CAGE2_SCRIPT and not Path(source).exists() else StoredPolicy.load(find_policy(source))
+    if stored is None or (isinstance(stored.interface, dict) and "cage2" in stored.interface):
+        from stockade.experiments.cage2_policy import cage2_policy  # It builds on this module.
 
-    if source == CAGE2_SCRIPT and not Path(source).exists():
-        return cage2_policy(None, env)
-    stored = StoredPolicy.load(find_policy(source))
-    if isinstance(stored.interface, dict) and "cage2" in stored.interface:
         return cage2_policy(stored, env)
     if isinstance(stored.interface, dict) and "contest" in stored.interface:
         from stockade.experiments.contest_policy import defender_policy  # It builds on this module.

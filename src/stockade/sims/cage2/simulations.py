@@ -1,7 +1,5 @@
 """The challenge, set up for an attacker and a length."""
 
-from dataclasses import dataclass
-
 from stockade.core.batch import NO_STEP_LIMIT, Batch, Simulation, fingerprint
 from stockade.core.errors import one_of, whole_number
 from stockade.sims.cage2 import tables as t
@@ -12,15 +10,10 @@ MIXED = "mixed"  # B_line or Meander, drawn for each episode
 LENGTHS = (30, 50, 100)  # of the episodes that the challenge scores
 
 
-@dataclass(frozen=True, eq=False)
-class Cage2(Simulation):
-    pass
-
-
-def cage2_simulation(red: str = MIXED, steps: int = LENGTHS[-1]) -> Cage2:
+def cage2_simulation(red: str = MIXED, steps: int = LENGTHS[-1]) -> Simulation:
     attacker = one_of("attacker", red, (*ATTACKERS, MIXED))
     tables = Tables(first_worlds()[[B_LINE, MEANDER] if red == MIXED else [attacker]])
-    return Cage2(
+    return Simulation(
         rules=RULES,
         tables=tables,
         new_state=new_state,
