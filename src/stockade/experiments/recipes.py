@@ -33,6 +33,18 @@ def for_contest(algo: str, defenders: int) -> dict[str, Any]:
     return _REPLAY | scale | {"reward_scale": 3.0, "discount": 0.97, "exploration_start": 0.3}
 
 
+def for_cage2(algo: str) -> dict[str, Any]:
+    kind = settings_class(algo)
+    if kind is TabularSettings:
+        return {}
+    if kind is PolicyGradientSettings:
+        scale = {"envs": 512, "rollout": 16, "horizon": 50_000_000, "width": 128, "epochs": 1, "minibatches": 16}
+        # The belief is all that matters of the past, so the critic can stand in for most of the noisy future.
+        credit = {"view": "belief", "rate": 2e-3, "discount": 0.98, "trace_decay": 0.6}
+        return scale | credit | {"entropy_start": 0.04, "entropy_end": 0.001, "barrier": 0.3}
+    return _REPLAY | {"view": "belief", "horizon": 5_000_000, "discount": 0.97}
+
+
 def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, Any]:
     kind, actions = settings_class(algo), briefing.hosts * len(briefing.moves)
     if kind is TabularSettings:

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 
 import gymnasium
 
+from stockade.adapters.cage2_env import Cage2Env
 from stockade.adapters.gymnasium import SimulatorEnv
 from stockade.adapters.hosted import HostedEnvironments
 from stockade.adapters.intrusion_env import IntrusionEnv
@@ -15,7 +16,7 @@ from stockade.adapters.native import NativeEnvironments, PlainLens
 from stockade.adapters.spaces import Translator, describe_spaces
 from stockade.core.batch import NO_STEP_LIMIT, Simulation, usable_cores
 from stockade.core.errors import InputError
-from stockade.core.protocols import Environments, Spaces
+from stockade.core.protocols import Actor, Environments, Spaces
 from stockade.experiments import recipes
 from stockade.experiments.sources import Env as Env
 from stockade.experiments.sources import EnvSource as EnvSource
@@ -28,8 +29,12 @@ from stockade.sims.intrusion.views import Incentives
 Interface = Viewpoint | dict[str, Any]
 """What a policy needs to read observations: a viewpoint, or a description of the spaces."""
 
+Contender = Callable[[int, int], tuple[Environments, Actor]]
+"""Takes a number of environments and a seed, and returns them with their player."""
+
 ENDLESS = 100_000  # the step limit of an environment that sets none
 _ENVS_A_THREAD = 1024
+_NO_BELIEF = "The belief view is only for stockade/Cage2-v0. Name that environment, or train with another view."
 
 
 class Task:
@@ -68,6 +73,10 @@ class Task:
         masks = getattr(settings, "masks", True)
         return HostedEnvironments(make, Translator(interface, keyed=keyed), size, seed, masks)
 
+    def scripts(self) -> dict[str, Contender]:
+        """Baselines to score a policy beside."""
+        return {}
+
 
 class IntrusionTask(Task):
     simulation: Intrusion
@@ -83,6 +92,8 @@ class IntrusionTask(Task):
         briefing = self.briefing
         if not isinstance(settings, NeuralSettings):
             return Viewpoint(briefing, "keys", True, briefing.traits, milestones(self.simulation))
+        if settings.view == "belief":
+            raise InputError(_NO_BELIEF)
         if settings.view == "size-free" and (briefing.nasim or not settings.masks):
             raise InputError(
                 "The size-free view needs masks and stockade/Attack-v0, which also plays NASim's scenarios."
@@ -153,11 +164,17 @@ def _task(make: Callable[[], Env], example: Env) -> Task:
         raise InputError("Learners need flat_actions=true, because masks do.")
     if isinstance(example, IntrusionEnv):
         return IntrusionTask(example.simulation)
+    if isinstance(example, Cage2Env):
+        from stockade.experiments.cage2_task import Cage2Task  # It builds on this module.
+
+        return Cage2Task(make, example)
     return Task(make, example)
 
 
-def refuse_attack_settings(settings: Settings) -> None:
-    if isinstance(settings, NeuralSettings) and (settings.view != "raw" or _incentives(settings)[:4] != (1, 0, 0, 0)):
+def refuse_attack_settings(settings: Settings, view: str = "raw") -> None:
+    if isinstance(settings, NeuralSettings) and settings.view == "belief" != view:
+        raise InputError(_NO_BELIEF)
+    if isinstance(settings, NeuralSettings) and (settings.view != view or _incentives(settings)[:4] != (1, 0, 0, 0)):
         raise InputError(
             "The settings view, prize, shaping, curiosity and loot are for Stockade's attack environments."
         )
