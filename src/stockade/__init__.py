@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from stockade.network.change_file import apply_changes as apply_changes
     from stockade.network.change_file import load_changes as load_changes
     from stockade.network.generate import generate_network as generate_network
+    from stockade.network.importing.job import import_network as import_network
     from stockade.network.load import load_network as load_network
     from stockade.network.nasim.generator import generate_scenario as generate_scenario
     from stockade.pdrr.advice.advisor import Advisor as Advisor
@@ -47,6 +48,7 @@ _EXPORTS = {
     "evaluate": "experiments.evaluation",
     "generate_network": "network.generate",
     "generate_scenario": "network.nasim.generator",
+    "import_network": "network.importing.job",
     "load_changes": "network.change_file",
     "load_network": "network.load",
     "load_policy": "experiments.policy",

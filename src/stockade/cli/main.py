@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, defence, hardening, learning, networks, papers, repairs, solving
+from stockade.cli import analyses, defence, hardening, importing, learning, networks, papers, repairs, solving
 from stockade.cli.output import say
 from stockade.core.errors import InputError
 
@@ -29,6 +29,7 @@ for command in (
     solving.solve,
 ):
     app.command()(command)
+app.command("import")(importing.import_files)
 studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
 for study in (papers.relearn, papers.risk):
     studies.command()(study)

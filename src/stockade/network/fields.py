@@ -34,13 +34,13 @@ def _number(value: Any) -> float:
     return number / 100 if percent else number
 
 
-def _plain_number(value: Any) -> float:
+def plain_number(value: Any) -> float:
     if str(value).strip().endswith("%"):
         raise ValueError("is a percentage, which only a probability can be. Write a plain number")
     return _number(value)
 
 
-def _probability(value: Any) -> float:
+def probability(value: Any) -> float:
     number = _number(value)
     if not 0 <= number <= 1:
         raise ValueError("is not a probability. Write a number from 0 to 1, such as 0.6, or a percentage, such as 60%")
@@ -50,7 +50,7 @@ def _probability(value: Any) -> float:
 
 
 def whole(value: Any) -> int:
-    number = _plain_number(value)
+    number = plain_number(value)
     if not number.is_integer():
         raise ValueError("must be a whole number")
     return int(number)
@@ -93,11 +93,11 @@ def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Number = Annotated[float, BeforeValidator(_plain_number)]
-Amount = Annotated[float, Field(ge=0), BeforeValidator(_plain_number)]
-Positive = Annotated[float, Field(gt=0), BeforeValidator(_plain_number)]
-Score = Annotated[float, Field(ge=0, le=10), BeforeValidator(_plain_number)]
-Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_probability)]
+Number = Annotated[float, BeforeValidator(plain_number)]
+Amount = Annotated[float, Field(ge=0), BeforeValidator(plain_number)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(plain_number)]
+Score = Annotated[float, Field(ge=0, le=10), BeforeValidator(plain_number)]
+Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(probability)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(whole)]
 Name = Annotated[str, BeforeValidator(_name)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names, json_schema_input_type=list[str] | str)]

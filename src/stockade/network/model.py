@@ -97,6 +97,7 @@ class Host(Record):
     services: Labels = ()
     processes: Labels = ()
     weaknesses: Names = ()
+    other_findings: Names = Field((), description="What scans found here that gives no access.")
     stores: Names = Field((), description="Credentials that root on this host yields.")
     addresses: Names = Field((), description="IP addresses and other names by which alerts may refer to it.")
     deny: tuple[Denial, ...] = ()
@@ -148,6 +149,15 @@ class Weakness(Record):
     @property
     def kind(self) -> Literal["service", "local", "entry"]:
         return "local" if self.local else "entry" if self.entry else "service"
+
+
+class OtherFinding(Record):
+    """Something that a scan found which gives no access, and so is no attack step."""
+
+    cvss: Score | None = None
+    cves: Names = ()
+    source: str | None = None
+    description: str | None = None
 
 
 class Credential(Record):
@@ -345,10 +355,12 @@ class NetworkFile(Record):
     version: Annotated[Literal[1], BeforeValidator(whole)] = 1
     name: Name | None = None
     description: str | None = None
+    assumptions: tuple[str, ...] = Field((), description="Sentences that the report shows at its top.")
     zones: dict[Name, Zone] = Field({}, description="`internet` always exists, and attackers start there.")
     firewall: tuple[Rule, ...] = Field((), description="Traffic between zones is denied unless it is listed.")
     hosts: dict[Name, Host]
     weaknesses: dict[Name, Weakness] = {}
+    other_findings: dict[Name, OtherFinding] = {}
     credentials: dict[Name, Credential] = {}
     needs: dict[Name, Need] = {}
     links: tuple[Link, ...] = Field((), description="By default each zone has a gateway, and all gateways are joined.")

@@ -68,6 +68,7 @@ class _Resolver:
         self.members = self._expand_groups() | (groups or {})
         self.zone_names = Directory(document, "zone", self.zones)
         self.weakness_names = Directory(document, "weakness", file.weaknesses)
+        self.finding_names = Directory(document, "other finding", file.other_findings)
         self.credential_names = Directory(document, "credential", file.credentials)
         hosts = [*self.members, *(name for names in self.members.values() for name in names)]
         self.host_names = Directory(document, "host", hosts)
@@ -163,7 +164,8 @@ class _Resolver:
             denial.model_copy(update={"source": self._sources(denial.source, (*at, "deny", position, "from"))})
             for position, denial in enumerate(host.deny)
         )
-        self._spend((host.count or 1) * (len(weaknesses) + len(services) + len(processes) + len(host.stores)), at)
+        lists = (weaknesses, services, processes, host.stores, host.other_findings)
+        self._spend((host.count or 1) * sum(map(len, lists)), at)
         return host.model_copy(
             update={
                 "count": None,
@@ -171,6 +173,7 @@ class _Resolver:
                 "services": services,
                 "processes": processes,
                 "weaknesses": weaknesses,
+                "other_findings": self.finding_names.find_all(host.other_findings, (*at, "other_findings")),
                 "stores": self.credential_names.find_all(host.stores, (*at, "stores")),
                 "deny": deny,
             }

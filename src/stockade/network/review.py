@@ -20,9 +20,11 @@ class Summary:
     honeypots: int
     weaknesses: int
     findings: int  # weaknesses counted once for each host that has them
+    other_findings: int  # likewise
     credentials: int
     firewall_rules: int
     needs: int
+    assumptions: list[str]
     notes: list[str]
 
 
@@ -41,9 +43,11 @@ def review(network: Network) -> Summary:
         honeypots=sum(host.value < 0 for host in hosts),
         weaknesses=len(network.weaknesses),
         findings=sum(len(host.weaknesses) for host in hosts),
+        other_findings=sum(len(host.other_findings) for host in hosts),
         credentials=len(network.credentials),
         firewall_rules=len(network.firewall),
         needs=len(network.needs),
+        assumptions=list(network.assumptions),
         notes=notes,
     )
 

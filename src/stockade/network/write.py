@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from stockade.network.fields import Record
@@ -12,15 +12,25 @@ _BARE = re.compile(r"[A-Za-z][\w./-]*( [\w./-]+)*", re.ASCII)
 _RESERVED = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
+Comments = Mapping[tuple[str | int, ...], list[str]]
+"""The lines to put above a section, or above an entry of one."""
+
 
 def network_text(network: Network) -> str:
     """The text of a file that loads as this network."""
-    lines = [f"version: {FORMAT_VERSION}"]
-    for key, section in _sections(network).items():
-        if isinstance(section, dict | tuple):
-            lines += [f"{key}:", *(_line(*entry) for entry in _items(section))] if section else []
-        else:
+    return file_text(_sections(network), {})
+
+
+def file_text(sections: Mapping[str, Any], comments: Comments) -> str:
+    lines = []
+    for key, section in {"version": FORMAT_VERSION, **sections}.items():
+        lines += comments.get((key,), ())
+        if not isinstance(section, dict | tuple):
             lines.append(f"{key}: {flow(section)}")
+        elif section:
+            lines.append(f"{key}:")
+            for name, entry in _items(section):
+                lines += [*(f"  {comment}" for comment in comments.get((key, name), ())), _line(name, entry)]
     return "\n".join(lines) + "\n"
 
 

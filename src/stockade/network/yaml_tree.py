@@ -11,7 +11,7 @@ import yaml
 
 from stockade.core.errors import InputError, quote
 
-MAX_BYTES = 32 << 20
+MAX_BYTES = 128 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 5_000_000  # with every alias counted at its full size
 

@@ -1,0 +1,188 @@
+"""The firewall, credentials and needs of the network: the Flows, Accounts and Needs sheets."""
+
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from stockade.core.errors import listing
+from stockade.network.importing import cells
+from stockade.network.importing.evidence import Row, Source, one_line
+from stockade.network.importing.hosts import Asset
+from stockade.network.importing.places import INTERNAL, Place, Places
+from stockade.network.importing.services import PROTOCOLS, Services, Span, one_service, spans
+from stockade.network.importing.workbook import FOUND, SHEETS, Workbook
+from stockade.network.model import ANY_SERVICE, INTERNET
+
+UNKNOWN = "unknown"
+ASSUMED_RULE = "Assumed, because nobody described this traffic"
+_EVERYTHING = {Span(protocol, 1, 65_535) for protocol in PROTOCOLS[:2]}
+_PERMITS, _REFUSES = ("allow", "allowed", "permit", "accept", "pass"), ("deny", "denied", "drop", "block", "reject")
+
+Entry = dict[str, Any]
+
+
+class Firewall:
+    """A flow to or from single hosts is kept exact by a second zone that holds only them."""
+
+    def __init__(self, sources: Sequence[Source], places: Places, services: Services, workbook: Workbook) -> None:
+        self.places, self.services, self.workbook = places, services, workbook
+        self._small_zones: dict[Place, str] = {}
+        self._also_in: dict[str, list[str]] = {}
+        self._allowed: dict[tuple[str, str], set[str]] = {}
+        self._origins: dict[tuple[str, str], list[str]] = {}
+        self._described: set[tuple[str, str]] = set()
+        self._assumed: dict[tuple[str, str], None] = {}
+        stated = _rows(sources, "flows")
+        for row in workbook.settle("flows", [*stated, *self._unknowns(stated)], self._key):
+            self._add(row)
+        self._assumed = {pair: None for pair in self._assumed if pair not in self._described}
+
+    def zones(self) -> dict[str, Entry]:
+        return {zone: {"description": "Hosts that a flow names singly"} for zone in self._small_zones.values()}
+
+    def small_zones_of(self, host: str) -> list[str]:
+        return self._also_in.get(host, [])
+
+    def assumptions(self) -> Iterator[str]:
+        for outside, what in ((True, "from the internet into"), (False, "from other zones into")):
+            if open_to := dict.fromkeys(end for start, end in self._assumed if (start == INTERNET) == outside):
+                yield f"Nobody described traffic {what} {listing(open_to, 4)}, so all of it is allowed."
+        if self._described:
+            yield "Where flows were described, no other traffic passes between the zones."
+
+    def rules(self) -> list[Entry]:
+        rules = [
+            {
+                "from": [start],
+                "to": [end],
+                "allow": sorted(allow),
+                "description": f"Allowed by {listing(dict.fromkeys(self._origins[start, end]), 3)}",
+            }
+            for (start, end), allow in sorted(self._allowed.items())
+            if allow
+        ]
+        starts: dict[str, list[str]] = {}
+        for start, end in self._assumed:
+            starts.setdefault(end, []).append(start)
+        for end, names in starts.items():
+            # `any` keeps the rule the same when next month's scan finds a new zone.
+            names = ["any"] if len(names) == len(self.places.inside) and not self._small_zones else names
+            rules.append({"from": names, "to": [end], "allow": [ANY_SERVICE], "description": ASSUMED_RULE})
+        return rules
+
+    def _unknowns(self, stated: Iterable[Row]) -> Iterator[Row]:
+        """Rows for the zones that no table of flows mentions."""
+        places = self.places
+        mentioned = {place.zone for row in stated for end in ("from", "to") for place in places.find(row, end)}
+        for zone in (zone for zone in places.inside if zone not in mentioned):
+            pairs = [(INTERNET, zone)] + [(INTERNAL, zone)] * (len(places.inside) > 1)
+            for start, end in pairs + [(zone, INTERNAL)] * bool(mentioned - {INTERNET}):
+                found = "Nobody has described this traffic, so all of it is taken to be allowed."
+                yield Row(str(self.workbook.path), None, {"from": start, "to": end, "services": UNKNOWN, FOUND: found})
+
+    def _key(self, row: Row) -> Hashable:
+        """An unknown flow is the same one after its zone is given a name."""
+        ends = [row.text("from"), row.text("to")]
+        if row.text("services").lower() == UNKNOWN:
+            ends = [self.places.zones.renamed.get(end, end) for end in ends]
+        return tuple(text.lower() for text in (*ends, *map(row.text, ("services", "protocol", "action"))))
+
+    def _add(self, row: Row) -> None:
+        pairs = itertools.product(self.places.find(row, "from"), self.places.find(row, "to"))
+        crossing = [(start, end) for start, end in pairs if end.zone not in (start.zone, INTERNET)]
+        if row.text("services").lower() == UNKNOWN:
+            self._assumed |= {(start.zone, end.zone): None for start, end in crossing}
+            return
+        if "services" in row.cells:
+            wanted = row.need("services", lambda text: spans(text, row.text("protocol")))
+        else:  # The column Protocol may name the service.
+            wanted = row.need("protocol", spans) if "protocol" in row.cells else spans(ANY_SERVICE)
+        names = {ANY_SERVICE} if _EVERYTHING.issubset(wanted) else self.services.within(wanted)
+        for start, end in crossing:
+            self._described.add((start.zone, end.zone))
+            if names and row.read("action", _permits) is not False:
+                pair = self._zone(start), self._zone(end)
+                self._allowed.setdefault(pair, set()).update(names)
+                self._origins.setdefault(pair, []).append(_origin(row))
+
+    def _zone(self, place: Place) -> str:
+        if not place.hosts or place.zone == INTERNET or len(place.hosts) == len(self.places.members[place.zone]):
+            return place.zone
+        if place not in self._small_zones:
+            name = f"{place.zone[:60]}/{listing(place.hosts, 1)[:120]}"
+            taken = name in self._small_zones.values() or name in self.places.members
+            self._small_zones[place] = name + f" ({len(self._small_zones)})" * taken
+            for host in place.hosts:
+                self._also_in.setdefault(host, []).append(self._small_zones[place])
+        return self._small_zones[place]
+
+
+def credentials(
+    sources: Sequence[Source], places: Places, assets: Sequence[Asset], workbook: Workbook
+) -> tuple[dict[str, Entry], dict[str, list[str]]]:
+    """Also returns what each host stores. Rows with the same account, service and access are one credential."""
+    windows = {
+        asset.name
+        for asset in assets
+        if asset.family == "windows" or (not asset.family and ("tcp", 445) in asset.ports)
+    }
+    found: dict[str, dict[tuple[str, str], dict[str, None]]] = {}
+    holders: dict[str, dict[str, None]] = {}
+    origins: dict[str, Row] = {}
+    for row in workbook.settle("accounts", _rows(sources, "accounts"), _whole_row):
+        name, opens = (
+            origins.setdefault(row.need("account", one_line).lower(), row).text("account"),
+            places.hosts(row, "opens"),
+        )
+        service, grants = row.read("service", one_service), row.read("grants", cells.access) or "root"
+        for host in opens:
+            way = service or ("smb" if host in windows else "ssh"), grants
+            found.setdefault(name, {}).setdefault(way, {})[host] = None
+        holders.setdefault(name, {}).update(
+            dict.fromkeys(places.hosts(row, "stored on") if "stored on" in row.cells else opens)
+        )
+    entries, stores = {}, dict[str, list[str]]()
+    for name, ways in found.items():
+        row = origins[one_line(name).lower()]
+        for (service, grants), opened in ways.items():
+            key = one_line(name) + f" ({grants} over {service})" * (len(ways) > 1)
+            entries[key] = {"service": service, "opens": list(opened), "grants": grants, "source": _origin(row)}
+            for host in holders[name]:
+                stores.setdefault(host, []).append(key)
+    return entries, stores
+
+
+def needs(sources: Sequence[Source], places: Places, workbook: Workbook) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for row in workbook.settle("needs", _rows(sources, "needs"), _whole_row):
+        name, service = row.need("need", one_line), row.need("service", one_service)
+        clients = [each for zone, hosts in places.find(row, "from") for each in hosts or [zone]]
+        if clients and (servers := places.hosts(row, "to")):
+            entry = {"from": clients, "to": servers, "service": service, "value": row.read("value", cells.worth)}
+            entries[f"{name} ({len(entries) + 1})" if name in entries else name] = entry
+    return entries
+
+
+def _rows(sources: Iterable[Source], kind: str) -> list[Row]:
+    """Notes stay in the user's own table, because one on an account may hold its secret."""
+    columns = SHEETS[kind].widths.keys() - {"note", FOUND}
+    rows = (row for source in sources if source.kind == kind for row in source.rows)
+    return [row._replace(cells={name: text for name, text in row.cells.items() if name in columns}) for row in rows]
+
+
+def _whole_row(row: Row) -> Hashable:
+    return frozenset(cell for cell in row.cells.items() if cell[0] != "note")
+
+
+def _origin(row: Row) -> str:
+    return f"{Path(row.file).name}, line {row.line}"
+
+
+def _permits(text: str) -> bool:
+    if text.lower() in _PERMITS + _REFUSES:
+        return text.lower() in _PERMITS
+    try:
+        return cells.yes_or_no(text)
+    except ValueError:
+        raise ValueError("is neither allow nor deny. Write one of them") from None
