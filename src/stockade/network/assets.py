@@ -56,6 +56,7 @@ class Assets:
         ordered = map(self.numbers.__getitem__, dependency_order(network.dependencies))
         self.order = list(dict.fromkeys([*ordered, *range(self.internet + 1)]))  # each after what it depends on
         self.demands = self._stated() if network.needs else self._derived()
+        self.demands += self._of_other_hosts()
         self._check_paths()
 
     def _wire(self, linked: set[str]) -> None:
@@ -101,6 +102,13 @@ class Assets:
             for number, (name, host) in enumerate(self.network.hosts.items())
             if host.value > 0
         ]
+
+    def _of_other_hosts(self) -> list[Demand]:
+        """Otherwise it would cost nothing to isolate them for ever."""
+        covered = {asset for demand in self.demands for asset in demand.clients + demand.servers}
+        others = [number for number in range(len(self.network.hosts)) if number not in covered]
+        value = self.network.recovery.other_hosts * sum(demand.value for demand in self.demands)
+        return [Demand("other hosts", value, others, [self.internet], False)] if value and others else []
 
     def _clients(self, name: str) -> list[int]:
         if name == INTERNET:

@@ -226,6 +226,9 @@ class Operations(Record):
 
     staff: Annotated[int, Field(ge=0, le=MAX_STAFF), BeforeValidator(whole)] | None = None
     rates: Rates | None = None
+    other_hosts: Amount = Field(
+        default=0, description="What the hosts that no need or value covers are worth together, as a share of the rest."
+    )
     hours: RepairHours = Field(default_factory=RepairHours)
     variation: Annotated[Amount, Field(le=1)] = Field(default=0.5, description="A time's deviation over its mean.")
     burst: Probability = Field(

@@ -40,6 +40,7 @@ def build(name: str, sources: Sequence[Source], workbook: Workbook, log: Log) ->
         "other_findings": dict(sorted(findings.others.items())),
         "credentials": credentials,
         "needs": traffic.needs(sources, places, workbook),
+        "recovery": {"other_hosts": 1},
         "threat": {"unit": 1},  # fixed, so that one month's risk can be compared with the next
     }
     log.assumed[:0] = firewall.assumptions()

@@ -1,11 +1,10 @@
 """An XML file as a stream of records, in constant memory and with no entities."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
-from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+from typing import NoReturn, TypeVar
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers.expat import errors
 from xml.sax import ContentHandler, SAXParseException
 
@@ -16,9 +15,9 @@ from defusedxml.expatreader import DefusedExpatParser
 from stockade.core.errors import InputError, quote
 
 MAX_DEPTH = 40
-MAX_RECORD_BYTES = 64 << 20
-MAX_RECORD_ELEMENTS = 1_000_000
-_CHUNK = 1 << 18
+MAX_GAP_BYTES = 64 << 20
+MAX_GAP_TAGS = 2_000_000
+_CHUNK, _MOST_PROLOG = 1 << 16, 1 << 20
 _ENDS_EARLY = {
     errors.codes[message]
     for message in (
@@ -36,43 +35,43 @@ class XmlFile:
     """Entities can be declared only before the root, so defusedxml reads that far and the fast parser reads all."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._record = path, 0
-        self.root, _ = self._element(1)
+        self.path, self._count = path, 0  # of the records so far
+        self._tags: Collection[str] = ()
+        self.root, _ = self._locate()
 
     def records(self, tags: Collection[str]) -> Iterator[tuple[Element, Element]]:
-        """Each outermost element with one of the tags, after its parent. All else is dropped as it ends."""
-        parser: Any = XMLPullParser(("start", "end"))
-        above = [Element("")]
-        started = depth = held = 0  # `depth` counts from the record, and `held` the bytes since the last one
+        """Each outermost element with one of the tags, after its parent.
+
+        Python is not called for each element: after each chunk, what is complete is taken out of the growing tree.
+        """
+        self._tags, builder = tags, TreeBuilder()
+        top, parser = builder.start("", {}), XMLParser(target=builder)
+        size = elements = 0  # since the last record
         with self._faults(), self.path.open("rb") as file:
-            for chunk in iter(functools.partial(file.read, _CHUNK), b""):
+            while chunk := file.read(_CHUNK + size // 4):  # Expat reads an unfinished token again with each chunk.
                 parser.feed(chunk)
-                held += len(chunk)
-                for event, element in parser.read_events():
-                    if event == "start":
-                        started += 1
-                        if depth:
-                            depth += 1
-                        elif element.tag in tags:
-                            depth, self._record = 1, started
-                        else:
-                            above.append(element)
-                        if depth + len(above) > MAX_DEPTH:
-                            self._record = started
-                            self.fail(f"its elements are nested more than {MAX_DEPTH} deep. Is it the right file?")
-                    elif depth > 1:
-                        depth -= 1
-                    else:
-                        if depth:
-                            yield above[-1], element
-                        else:
-                            above.pop()
-                        depth = held = 0
-                        del above[-1][:]
-                if held > MAX_RECORD_BYTES or (depth and started - self._record > MAX_RECORD_ELEMENTS):
-                    limits = f"{MAX_RECORD_BYTES >> 20} MB or {MAX_RECORD_ELEMENTS:,} elements"
-                    self.fail(f"one record passes the limit of {limits}. Is it the right file?")
+                before = self._count
+                yield from self._complete(top, 0, growing=True)
+                size, elements = (size + len(chunk), elements + chunk.count(b"<")) if self._count == before else (0, 0)
+                if size > MAX_GAP_BYTES or elements > MAX_GAP_TAGS:
+                    limits = f"{MAX_GAP_BYTES >> 20} MB or {MAX_GAP_TAGS:,} tags"
+                    self.fail(f"has more than {limits} in or between records, which is the limit. Is it the right file?")
             parser.close()
+        yield from self._complete(top, 0, growing=False)
+
+    def _complete(self, parent: Element, depth: int, *, growing: bool) -> Iterator[tuple[Element, Element]]:
+        """While a parent is growing, so may its last child be."""
+        if depth > MAX_DEPTH:
+            self.fail(f"has elements that are nested more than {MAX_DEPTH} deep, which is the limit. Is it the right file?")
+        children = parent[:]
+        del parent[:-1]
+        for child in children:
+            unfinished = growing and child is children[-1]
+            if child.tag not in self._tags:
+                yield from self._complete(child, depth + 1, growing=unfinished) if len(child) else ()
+            elif not unfinished:
+                self._count += 1
+                yield parent, child
 
     def read(self, name: str, text: str | None, parse: Callable[[str], Value]) -> Value | None:
         """A value of the latest record, unless it is blank."""
@@ -82,19 +81,20 @@ class XmlFile:
             self.fail(f"{name}: {quote(text)} {error}.")
 
     def fail(self, cause: str) -> NoReturn:
-        """The fast parser keeps no lines, so the file is read again as far as the record."""
-        raise InputError(cause, file=str(self.path), line=self._element(max(1, self._record))[1])
+        """The fast parser keeps no lines, so the file is read again as far as the latest record."""
+        raise InputError(cause, file=str(self.path), line=self._locate()[1])
 
-    def _element(self, number: int) -> tuple[str, int | None]:
-        """The tag and line of the nth element."""
+    def _locate(self) -> tuple[str, int | None]:
+        """The tag and line of the latest record or, before any, of the root."""
         parser = defusedxml.sax.make_parser()
-        parser.setContentHandler(_Counter(number))
+        parser.setContentHandler(_Counter(self._tags, self._count))
         with self._faults(parser), self.path.open("rb") as file:
             try:
-                for _ in range(1 if number == 1 else 1 << 30):
-                    parser.feed(chunk := file.read(4 * _CHUNK))
-                    if len(chunk) < 4 * _CHUNK:
+                while self._count or file.tell() < _MOST_PROLOG:
+                    parser.feed(chunk := file.read(_CHUNK))
+                    if not chunk:
                         parser.close()
+                        break
             except _Reached as reached:
                 return reached.args[0], parser.getLineNumber()
         raise InputError("has no XML element in its first megabyte. Is it the right file?", file=str(self.path))
@@ -122,14 +122,18 @@ class _Reached(Exception):
 
 
 class _Counter(ContentHandler):
-    def __init__(self, number: int) -> None:
+    def __init__(self, tags: Collection[str], count: int) -> None:
         super().__init__()
-        self.left = number
+        self.tags, self.left, self.inside = tags, count, 0
 
     def startElement(self, name: str, attrs: object) -> None:
-        self.left -= 1
-        if not self.left:
+        self.left -= name in self.tags and not self.inside
+        self.inside += name in self.tags
+        if self.left <= 0:
             raise _Reached(name)
+
+    def endElement(self, name: str) -> None:
+        self.inside -= name in self.tags
 
 
 def _malformed(code: int, file: str, line: int | None) -> InputError:

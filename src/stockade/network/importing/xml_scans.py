@@ -95,27 +95,31 @@ def _vulners(xml: XmlFile, source: Source, host: Sighting, port: Port, script: E
 
 def _nessus(xml: XmlFile, source: Source) -> None:
     seen: dict[Hashable, Check] = {}
+    ports: dict[Hashable, Port | None] = {}
+    current, host = None, Sighting()
     for parent, record in xml.records({"HostProperties", "ReportItem"}):
-        name = parent.get("name", "")
-        if name not in source.hosts and not one_line(name):
-            xml.fail("a ReportHost has no name. Export the scan again.")
+        if parent is not current:
+            current, host = parent, _report_host(xml, source, parent, record)
         if record.tag == "HostProperties":
-            # Hosts of different networks, or of agents, can share a name, so the address tells them apart.
-            tags = {tag.get("name"): tag.text or "" for tag in record}
-            parent.set("key", tags.get("host-ip", "").strip() or name)
-            host = source.host(parent.get("key", ""))
-            host.known_as(*map(tags.get, ("host-ip", "hostname", "host-fqdn")), name, tags.get("netbios-name"))
-            host.has_macs(tags.get("mac-address", ""))
-            host.system = one_line(tags.get("operating-system") or tags.get("os"))
             continue
-        if parent.get("key") is None:
-            parent.set("key", name)
-            source.host(name).known_as(name)
         signature = (record.get("pluginID"), record.get("severity"), *[each.text for each in record.findall("cve")])
         if signature not in seen:
             source.learn(seen.setdefault(signature, _plugin(xml, record)))
-        port = cells.port(record.get("protocol", ""), xml.read("port", record.get("port"), cells.port_number))
-        source.add(source.host(parent.get("key", "")), seen[signature], port)
+        if (typed := (record.get("protocol", ""), record.get("port"))) not in ports:
+            ports[typed] = cells.port(typed[0], xml.read("port", typed[1], cells.port_number))
+        source.add(host, seen[signature], ports[typed])
+
+
+def _report_host(xml: XmlFile, source: Source, parent: Element, first: Element) -> Sighting:
+    """Hosts that agents report can share a name, so the address tells them apart."""
+    tags, name = {tag.get("name"): tag.text or "" for tag in first.iterfind("tag")}, parent.get("name")
+    if not (key := one_line(tags.get("host-ip")) or one_line(name)):
+        xml.fail("a ReportHost has no name. Export the scan again.")
+    host = source.host(key)
+    host.known_as(key, tags.get("hostname"), tags.get("host-fqdn"), name, tags.get("netbios-name"))
+    host.has_macs(tags.get("mac-address", ""))
+    host.system = one_line(tags.get("operating-system") or tags.get("os"))
+    return host
 
 
 def _plugin(xml: XmlFile, item: Element) -> Check:
