@@ -35,7 +35,9 @@ def write_scan(path, hosts, seed=0, padding=0):
         number, body = next(numbers), f"<plugin_type>{'local' if inside else 'remote'}</plugin_type>"
         body += f"<synopsis>{title}.</synopsis><solution>Upgrade.</solution><script_version>1.9</script_version>"
         body += "<plugin_publication_date>2024/01/09</plugin_publication_date><risk_factor>None</risk_factor>"
-        body += f"<description>{'x ' * (padding // 4)}</description><plugin_output>{'y ' * (padding // 4)}</plugin_output>"
+        body += (
+            f"<description>{'x ' * (padding // 4)}</description><plugin_output>{'y ' * (padding // 4)}</plugin_output>"
+        )
         vector, score = _VECTORS.get(kind, ("", 0))
         if vector:
             body += f"<cvss3_base_score>{score}</cvss3_base_score><cvss3_vector>CVSS:3.0/{vector}</cvss3_vector>"
@@ -51,7 +53,9 @@ def write_scan(path, hosts, seed=0, padding=0):
     facts = [plugin("Information about the host", "", False) for _ in range(150)]
     kinds = ("remote", "login", *["leak"] * 6)
     in_service = {
-        port: [plugin(f"{'SMB' if port in (139, 445) else 'Server'} flaw", chance.choice(kinds), False) for _ in range(30)]
+        port: [
+            plugin(f"{'SMB' if port in (139, 445) else 'Server'} flaw", chance.choice(kinds), False) for _ in range(30)
+        ]
         for port in sorted({port for _, _, ports in _ROLES.values() for port in ports})
     }
     roles = sorted(chance.choices(list(_ROLES), [share for share, _, _ in _ROLES.values()], k=hosts))

@@ -7,6 +7,7 @@ import gymnasium
 
 if TYPE_CHECKING:
     from stockade.assessment import assess as assess
+    from stockade.assessment import compare as compare
     from stockade.assessment import design as design
     from stockade.assessment import recovery as recovery
     from stockade.assessment import response as response
@@ -43,6 +44,7 @@ _EXPORTS = {
     "apply_changes": "network.change_file",
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
+    "compare": "assessment",
     "contest_batch": "sims.contest.simulations",
     "design": "assessment",
     "evaluate": "experiments.evaluation",

@@ -1,7 +1,8 @@
 """The stages as whole jobs: read a network, analyse it, and write the results."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stockade.core.documents import to_json
@@ -17,7 +18,9 @@ from stockade.network.change_file import changes_text
 from stockade.network.incident import IncidentSource, load_incident
 from stockade.network.load import Source, load_network
 from stockade.network.model import MAX_STAFF, Network
+from stockade.network.register import Register, register
 from stockade.network.write import network_text
+from stockade.pdrr.comparison import Comparison, compare_reports
 from stockade.pdrr.cycle import Assessment, run_cycle
 from stockade.pdrr.design import DEFAULT_BUDGET, Design, find_plan
 from stockade.pdrr.effort import effort_named
@@ -35,6 +38,11 @@ _SIGNATURES = {"report.html": b'<meta name="generator" content="Stockade', "repo
 _PLAN_FILES = ("work-list.csv", "changes.yaml", "hardened.yaml", "risk.svg")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Report(Assessment):
+    inventory: Register
+
+
 def assess(
     network: Source,
     out: Folder = None,
@@ -43,21 +51,32 @@ def assess(
     effort: str = "standard",
     seed: int = 0,
     progress: Progress = silent,
-) -> Assessment:
+) -> Report:
     """Run every stage. With `out`, write the report and the plan's files there, replacing earlier ones."""
     network, folder = _open(network, out, budget, effort, seed)
     if folder:
         _claim(folder.folder)
-    assessment, hardened = run_cycle(network, budget, effort, seed, progress)
+    stages, hardened = run_cycle(network, budget, effort, seed, progress)
+    assessment = Report(**vars(stages), inventory=register(network))
     if folder:
         from stockade.report.page import render_page
 
         progress("Writing the report", 0, 1)
-        page = render_page(network, hardened, assessment)
+        page = render_page(network, hardened, assessment, assessment.inventory)
         write_atomically(folder.folder / "report.json", to_json(assessment))
         write_atomically(folder.folder / "report.html", page)
         folder.write(_plan_files(hardened, assessment.design))
     return assessment
+
+
+def compare(before: str | os.PathLike[str], after: str | os.PathLike[str], out: Folder = None) -> Comparison:
+    """What changed between two reports, each a folder or a `report.json`. With `out`, write `comparison.html` there."""
+    result = compare_reports(*map(_report_file, map(Path, (before, after))))
+    if out is not None:
+        from stockade.report.page import render_comparison
+
+        OutputFolder(out, []).write({"comparison.html": render_comparison(result)})
+    return result
 
 
 def design(
@@ -150,6 +169,10 @@ def _open(
 def _plan_files(hardened: Network, plan: Design) -> dict[str, str]:
     changes = changes_text(each.change for each in plan.changes)
     return dict(zip(_PLAN_FILES, (work_list_csv(plan), changes, network_text(hardened), risk_chart(plan)), strict=True))
+
+
+def _report_file(path: Path) -> Path:
+    return path / "report.json" if path.is_dir() else path.with_suffix(".json") if path.suffix == ".html" else path
 
 
 def _claim(folder: Path) -> None:

@@ -7,7 +7,9 @@ import typer
 
 import stockade
 from stockade.cli.options import AsJson
-from stockade.cli.output import progress_display, say, say_json, say_table
+from stockade.cli.output import progress_display, say, say_json, say_table, say_tables
+
+_MOST_ROWS = 15
 
 
 def import_files(
@@ -34,3 +36,21 @@ def import_files(
             say("\n- ".join([f"\n{heading.capitalize()}:", *lines]))
     say(f"\nNext, run `stockade assess {result.file}`.")
     say(f"To replace the assumptions, fill in {result.workbook} and run `stockade import --out {result.file}`.")
+
+
+def compare(
+    before: Annotated[Path, typer.Argument(metavar="BEFORE", help="The earlier report's folder, or its report.json.")],
+    after: Annotated[Path, typer.Argument(metavar="AFTER", help="The later one.")],
+    out: Annotated[Path | None, typer.Option(help="A folder for comparison.html.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what changed between two assessments."""
+    result = stockade.compare(before, after, out)
+    if as_json:
+        return say_json(result)
+    from stockade.report import comparison_words as words
+
+    say("\n".join([*words.summary(result), *(f"Note: {caution}" for caution in result.cautions), ""]))
+    say_tables(table for table, _ in words.tables(result, _MOST_ROWS))
+    if out:
+        say(f"\nWrote {out / 'comparison.html'}.")

@@ -30,6 +30,7 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(importing.import_files)
+app.command()(importing.compare)
 studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
 for study in (papers.relearn, papers.risk):
     studies.command()(study)

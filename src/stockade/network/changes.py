@@ -83,7 +83,7 @@ class CloseRule(Change):
         for pair in itertools.product(self.source, self.to):
             needs = reliance.flows.get(pair, {}) if pair[0] != pair[1] else {}
             yield from (_cuts(need) for service, need in needs.items() if self._closes((service,)))
-        if any(map(self._narrows, reliance.locked_rules)):
+        if any(map(self.narrows, reliance.locked_rules)):
             yield "the rule is locked"
 
     def _closes(self, services: tuple[str, ...]) -> bool:
@@ -91,14 +91,14 @@ class CloseRule(Change):
             ANY_SERVICE in services + self.services or not set(services).isdisjoint(self.services)
         )
 
-    def _narrows(self, rule: Rule) -> bool:
+    def narrows(self, rule: Rule) -> bool:
         meets = any(start in rule.source for start in self.source) and any(end in rule.to for end in self.to)
         return meets and self._closes(rule.allow)
 
     def _edits(self, network: Network) -> dict[str, Any]:
         rules = []
         for rule in network.firewall:
-            if not self._narrows(rule):
+            if not self.narrows(rule):
                 rules.append(rule)
                 continue
             allowed = services_of(network) if rule.allow == (ANY_SERVICE,) else rule.allow

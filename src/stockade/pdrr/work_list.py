@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from stockade.network import changes as c
-from stockade.network.model import Credential, Network, Weakness
+from stockade.network.model import Network
 from stockade.network.write import network_diff
+from stockade.pdrr.citations import Citation, citations
 from stockade.pdrr.plan_search import PlanSearch, Variation
 from stockade.solve.annealing import SLACK
 from stockade.solve.hardening import Outcome
@@ -27,7 +28,8 @@ class Recommendation:
     protects: list[str]  # the targets that it would lose on, most first
     helps: float  # the share of the variations of the odds in which it would be missed
     kept: float  # the share in which the search keeps it
-    evidence: str | None  # where its weakness or credential was found
+    citations: list[Citation]
+    evidence: str | None  # where those were found
     cves: tuple[str, ...]
     diff: str | None  # None far down a long list
 
@@ -43,7 +45,7 @@ def work_list(
         if isinstance(change, c.SplitZone):
             splits[change.zone] = change.into
         without, changed = exact.measure(plan.chosen - {number}), change.apply(network)
-        lost, subject = without.losses - plan.losses, _subject(change, network)
+        lost, cited = without.losses - plan.losses, citations(change, network)
         items.append(
             Recommendation(
                 description=str(change),
@@ -59,8 +61,9 @@ def work_list(
                 ],
                 helps=float(np.mean([number in each.helping for each in variations])),
                 kept=float(np.mean([number in each.best for each in variations])),
-                evidence=subject.source if subject else None,
-                cves=subject.cves if isinstance(subject, Weakness) else (),
+                citations=cited,
+                evidence="; ".join(dict.fromkeys(each.source for each in cited if each.source)) or None,
+                cves=tuple(dict.fromkeys(cve for each in cited for cve in each.cves)),
                 diff=network_diff(network, changed) if len(items) < MOST_DIFFS else None,
             )
         )
@@ -76,9 +79,3 @@ def _after_splits(change: c.Change, splits: dict[str, str]) -> c.Change:
     return change.model_copy(
         update={end: (*zones, *(splits[z] for z in zones if z in splits)) for end, zones in ends.items()}
     )
-
-
-def _subject(change: c.Change, network: Network) -> Weakness | Credential | None:
-    if isinstance(change, c.RemoveCredential | c.RotateCredential):
-        return network.credentials[change.credential]
-    return network.weaknesses[change.weakness] if isinstance(change, c.Fix) else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stockade.core.documents import to_csv
 from stockade.core.errors import listing
+from stockade.pdrr.citations import Citation
 from stockade.pdrr.design import Design
 from stockade.pdrr.work_list import Recommendation
 from stockade.report.words import Table, count, figure, percent
@@ -45,6 +46,12 @@ def optimality(design: Design) -> str:
 
 def removed(change: Recommendation) -> str:
     return figure(change.risk_removed) if change.risk_removed else "with the next"
+
+
+def provenance(cited: Citation) -> str:
+    score = "" if cited.cvss is None else f"CVSS {figure(cited.cvss)}"
+    hosts = f"on {count(cited.hosts, 'host')}" * (cited.hosts > 1)
+    return " · ".join(filter(None, (cited.source, listing(cited.cves, 2), score, hosts)))
 
 
 def comparison(design: Design) -> Table:

@@ -9,19 +9,22 @@ from markupsafe import Markup
 from stockade import __version__
 from stockade.core.errors import listing
 from stockade.network.model import Network
+from stockade.network.register import Register
 from stockade.pdrr.blind import Blind
+from stockade.pdrr.comparison import Comparison
 from stockade.pdrr.cycle import Assessment
 from stockade.pdrr.pentest import Survey
 from stockade.pdrr.recovery import Recovery
 from stockade.pdrr.response import Response
-from stockade.report import design_words, recovery_words, response_words, words, zone_map
+from stockade.report import comparison_words, design_words, recovery_words, response_words, words, zone_map
 from stockade.report.charts import Line, line_chart
 
 MOST_TARGETS = 1_000  # The rest are in report.json.
+MOST_ROWS = 2_000
 _FEW_ZONES = 12
 
 
-def render_page(network: Network, hardened: Network, assessment: Assessment) -> str:
+def render_page(network: Network, hardened: Network, assessment: Assessment, inventory: Register) -> str:
     pentest, design = assessment.pentest, assessment.design
     before = Survey(pentest.targets, pentest.exposed_hosts)
     steps = [step for target in pentest.targets for step in target.path]
@@ -36,6 +39,8 @@ def render_page(network: Network, hardened: Network, assessment: Assessment) -> 
             response=assessment.response,
             recovery=assessment.recovery,
             skipped=assessment.skipped,
+            findings=inventory.findings,
+            stake=sum(max(0.0, target.value) for target in pentest.targets),
             map=zone_map.ZoneMap(network, before),
             map_before=zone_map.ZoneMap(network, before, _FEW_ZONES),
             map_after=zone_map.ZoneMap(hardened, design.hardened, _FEW_ZONES),
@@ -51,6 +56,10 @@ def render_page(network: Network, hardened: Network, assessment: Assessment) -> 
 def render_stage(stage: str, result: Recovery | Response) -> str:
     page = _templates().get_template("stage_page.html")
     return page.render({stage: result}, release=__version__, stage=stage, result=result)
+
+
+def render_comparison(result: Comparison) -> str:
+    return _templates().get_template("comparison.html").render(release=__version__, result=result)
 
 
 def _effort_marks(blind: Blind) -> list[int]:
@@ -76,9 +85,11 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {"figure": words.figure, "percent": words.percent, "listing": listing}
     environment.globals |= {
         "words": words,
+        "comparison_words": comparison_words,
         "design_words": design_words,
         "recovery_words": recovery_words,
         "response_words": response_words,
+        "most_rows": MOST_ROWS,
         "sizes": zone_map,
     }
     return environment

@@ -55,14 +55,18 @@ class XmlFile:
                 size, elements = (size + len(chunk), elements + chunk.count(b"<")) if self._count == before else (0, 0)
                 if size > MAX_GAP_BYTES or elements > MAX_GAP_TAGS:
                     limits = f"{MAX_GAP_BYTES >> 20} MB or {MAX_GAP_TAGS:,} tags"
-                    self.fail(f"has more than {limits} in or between records, which is the limit. Is it the right file?")
+                    self.fail(
+                        f"has more than {limits} in or between records, which is the limit. Is it the right file?"
+                    )
             parser.close()
         yield from self._complete(top, 0, growing=False)
 
     def _complete(self, parent: Element, depth: int, *, growing: bool) -> Iterator[tuple[Element, Element]]:
         """While a parent is growing, so may its last child be."""
         if depth > MAX_DEPTH:
-            self.fail(f"has elements that are nested more than {MAX_DEPTH} deep, which is the limit. Is it the right file?")
+            self.fail(
+                f"has elements that are nested more than {MAX_DEPTH} deep, which is the limit. Is it the right file?"
+            )
         children = parent[:]
         del parent[:-1]
         for child in children:

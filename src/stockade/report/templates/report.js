@@ -11,4 +11,13 @@ if (choice) {
   choice.addEventListener("change", showPlan);
   addEventListener("pageshow", showPlan); // A browser restores the choice when it goes back.
 }
-addEventListener("beforeprint", () => document.querySelectorAll("details.target").forEach((each) => (each.open = true)));
+
+const plans = [...document.querySelectorAll("details.target")];
+if (plans.length >= FEWEST_FILTERED) addFilter(plans[0], plans);
+
+// On paper, the cheapest plans are open and the rest take a line each.
+addEventListener("beforeprint", () => {
+  const closed = plans.filter((each) => !each.hidden).slice(0, 10).filter((each) => !each.open);
+  closed.forEach((each) => (each.open = true));
+  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+});
