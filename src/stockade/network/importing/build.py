@@ -17,13 +17,17 @@ from stockade.network.resolve import MAX_REFERENCES
 from stockade.network.yaml_tree import Document
 
 
-def build(name: str, sources: Sequence[Source], workbook: Workbook, log: Log) -> tuple[list[Asset], NetworkFile]:
+def build(
+    name: str, sources: Sequence[Source], workbook: Workbook, former: set[str], log: Log
+) -> tuple[list[Asset], NetworkFile]:
+    """It adds these hosts' names to `former`."""
     found = machines(sources, workbook.last_drafts.get("hosts", ()), log)
+    former.update(label.lower() for each in found for label in (each.key, *each.names))
     zones = settle_zones(sources, found, workbook, log)
     if not (assets := settle_hosts(found, zones, workbook, log)):
         read = listing(f"{source.file} ({source.format}; records: {source.records:,})" for source in sources)
         raise InputError(f"There is no host in {read or 'the files: none was given'}. Add a scan, or a table of hosts.")
-    places, findings = Places(zones, assets), Findings(sources, assets, workbook)
+    places, findings = Places(zones, assets, former), Findings(sources, assets, workbook)
     firewall = traffic.Firewall(sources, places, findings.services, workbook)
     credentials, stores = traffic.credentials(sources, places, assets, workbook)
     logins = {host for each in credentials.values() if each["grants"] == "user" for host in each["opens"]}
@@ -48,7 +52,7 @@ def build(name: str, sources: Sequence[Source], workbook: Workbook, log: Log) ->
     if not credentials and len(assets) > 1:
         log.assumed.append("Nobody listed shared accounts, so none is modelled. Any that exist open more paths.")
     if places.missed:
-        log.skipped.append(f"Addresses and patterns in the tables that match no host: {listing(places.missed)}.")
+        log.skipped.append(f"What the tables name, but no host now has: {listing(places.missed)}.")
     network = validate(NetworkFile, Document(str(workbook.path), tree | {"assumptions": log.assumed}))
     _check(network)
     return assets, network

@@ -1,6 +1,7 @@
 """Carrying a user's edits of the network file over to the next import: a three-way merge."""
 
 import bisect
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -17,19 +18,21 @@ from stockade.network.yaml_tree import Document, parse_yaml, plain_key
 Tree = dict[str, Any]
 _ABSENT: Any = object()
 _REFERENCES = {"zone": "zones", "weaknesses": "weaknesses", "other_findings": "other_findings", "stores": "credentials"}
+_NAMED = ("zones", "hosts", "weaknesses", "other_findings", "credentials", "needs")
 _WAYS = {"service", "local", "entry"}
 
 
-def with_edits(last: str, edited: bytes, fresh: NetworkFile, file: str) -> tuple[str, list[str]]:
-    """The text of `fresh` with whatever turned `last` into `edited`, and the places of those edits."""
+def with_edits(last: str, edited: bytes, fresh: NetworkFile, file: str) -> tuple[str, str, list[str]]:
+    """`fresh` with whatever turned `last` into `edited`; the same without the edits; and where the edits are."""
     document = parse_yaml(edited, file)
     if not isinstance(document.root, dict):
         raise InputError("is no longer a network file. Restore it, or delete it to start afresh.", file=file)
     base = _tree(validate(NetworkFile, parse_yaml(last.encode(), file)))
     mine, new = _tree(validate(NetworkFile, document)), _tree(fresh)
-    places = list(_differences(base, mine))
+    places, unedited = list(_differences(base, mine)), dict(new)
+    gone = {name: host for name, host in base["hosts"].items() if name not in new["hosts"]}
     _follow_renames(base, mine, new)
-    merged = _merged(base, mine, new)
+    merged = dict(_merged(base, mine, new))
     _restore_references(merged, mine, new)
     try:
         resolve(result := Document(file, merged))
@@ -37,13 +40,19 @@ def with_edits(last: str, edited: bytes, fresh: NetworkFile, file: str) -> tuple
         resolve(document)  # If the fault is in the edited file itself, this gives its line.
         cause = f"an edit no longer fits the new files, so nothing was written. {error.cause}"
         raise InputError(cause, file=file) from None
-    model = validate(NetworkFile, result)
+    # When a host that was kept for its edits is scanned again, its old findings must not pass for edits.
+    unedited["hosts"] = unedited["hosts"] | {name: host for name, host in gone.items() if name in merged["hosts"]}
+    for section in ("weaknesses", "other_findings"):
+        unedited[section] = {name: each for name, each in base[section].items() if name in merged[section]} | new[
+            section
+        ]
+    model, plain = validate(NetworkFile, result), validate(NetworkFile, Document(file, unedited))
     comments = _comments(edited, document, mine, _tree(model))
-    return file_text(entries(model, NetworkFile), comments), places
+    return file_text(entries(model, NetworkFile), comments), file_text(entries(plain, NetworkFile), {}), places
 
 
 def _tree(model: NetworkFile) -> Tree:
-    return model.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    return {section: {} for section in _NAMED} | model.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 def _merged(base: Any, mine: Any, new: Any) -> Any:
@@ -74,25 +83,18 @@ def _identity(item: Any) -> str:
 
 
 def _follow_renames(base: Tree, mine: Tree, new: Tree) -> None:
-    """A host or zone that has a new name on one side, and the same first address or range, gets it on the others."""
-    for section, sign in (("hosts", "addresses"), ("zones", "cidr")):
-        for renaming, others in ((mine, (base, new)), (new, (base, mine))):
-            old, now = base.get(section, {}), renaming.get(section, {})
-            come = {
-                str(each[sign][:1] if section == "hosts" else each[sign]): name
-                for name, each in now.items()
-                if name not in old and sign in each
-            }
-            gone = {
-                name: str(each[sign][:1] if section == "hosts" else each[sign])
-                for name, each in old.items()
-                if name not in now and sign in each
-            }
-            if names := {name: come[value] for name, value in gone.items() if value in come}:
-                for tree in others:
-                    tree |= _renamed(tree, names) | {
-                        section: {names.get(n, n): _renamed(each, names) for n, each in tree.get(section, {}).items()}
-                    }
+    """A host or zone that has a new name on one side, and the same addresses, gets that name on the others."""
+    for section, (renaming, other) in itertools.product(("hosts", "zones"), ((mine, new), (new, mine))):
+        gone, come = _by_address(base[section], renaming[section]), _by_address(renaming[section], base[section])
+        if names := {name: come[address] for address, name in gone.items() if address in come}:
+            for tree in (base, other):
+                tree |= _renamed(tree, names)
+                tree[section] = {names.get(name, name): entry for name, entry in tree[section].items()}
+
+
+def _by_address(section: Tree, but_not: Tree) -> dict[str, str]:
+    firsts = ((each.get("addresses", [each.get("cidr")])[0], name) for name, each in section.items())
+    return {address: name for address, name in firsts if address and name not in but_not}
 
 
 def _renamed(node: Any, names: dict[str, str], refers: bool = False) -> Any:
@@ -107,11 +109,11 @@ def _renamed(node: Any, names: dict[str, str], refers: bool = False) -> Any:
 
 def _restore_references(merged: Tree, mine: Tree, new: Tree) -> None:
     """Whatever a host still names stays defined, though one side dropped it."""
-    for host in merged.get("hosts", {}).values():
+    for host in merged["hosts"].values():
         for key, section in _REFERENCES.items():
             for name in host.get(key, ()):
-                if (entry := new.get(section, {}).get(name, mine.get(section, {}).get(name))) is not None:
-                    merged.setdefault(section, {}).setdefault(name, entry)
+                if (entry := new[section].get(name, mine[section].get(name))) is not None:
+                    merged[section].setdefault(name, entry)
 
 
 def _differences(base: Tree, mine: Tree) -> Iterator[str]:
@@ -141,9 +143,8 @@ def _comments(edited: bytes, document: Document, mine: Tree, merged: Tree) -> di
             if isinstance(now, list) and isinstance(name, int):
                 entry = mine[section][name]
                 starts.append((line, (section, now.index(entry)) if entry in now else (section,)))
-            elif isinstance(now, dict) and isinstance(mine.get(section), dict):
-                named = name in now and NetworkFile.model_fields[section].default == {}
-                starts.append((line, (section, name) if named else (section,)))
+            elif section in _NAMED and now:
+                starts.append((line, (section, name) if name in now else (section,)))
     starts.sort(key=lambda each: each[0])
     comments: dict[Any, list[str]] = {}
     for number, line_text in enumerate(lines):

@@ -6,6 +6,7 @@ import ipaddress
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
 from stockade.core.errors import InputError, quote
@@ -114,6 +115,10 @@ class Source:
     rows: list[Row] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)  # how many, by what they are
 
+    @property
+    def name(self) -> str:
+        return Path(self.file).name
+
     def host(self, key: str) -> Sighting:
         if key not in self.hosts:
             if len(self.hosts) == MAX_HOSTS:
@@ -146,6 +151,10 @@ class Log:
     skipped: list[str] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
+
+
+def rows_of(sources: Iterable[Source], kind: str) -> list[Row]:
+    return [row for source in sources if source.kind == kind for row in source.rows]
 
 
 @functools.lru_cache(1 << 16)

@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from stockade.core.errors import listing
 from stockade.network.importing.cells import number_text
-from stockade.network.importing.evidence import Check, Log, Port, Row, Source
+from stockade.network.importing.evidence import Check, Log, Port, Row, Source, rows_of
 from stockade.network.importing.hosts import Asset
 from stockade.network.importing.mapping import NONE, Mapper, Settings, Verdict, overridden, setting_name
 from stockade.network.importing.services import Services, service_on
@@ -39,7 +38,7 @@ class Findings:
         for source in sources:
             for check in source.checks.values():
                 self._checks.setdefault((check.scanner, check.id), replace(check)).absorb(check)
-                self._files.setdefault((check.scanner, check.id), []).append(Path(source.file).name)
+                self._files.setdefault((check.scanner, check.id), []).append(source.name)
         counts = Counter(instance for asset in assets for instance in _instances(asset))
         self._found = self._settle(sources, counts, workbook)
         attacked = {each.port for each in self._found.values() if each.verdict.gives != NONE}
@@ -92,7 +91,7 @@ class Findings:
             "probability": chance,
             "cost": self.settings.cost_local,
             "locked": True,  # Nobody can be asked to fix what has not been found.
-            "description": "Assumed, because no scanner logged in to look",
+            "description": "An assumed way to root, since no scanner logged in",
         }
         return [UNSEEN_ROOT]
 
@@ -137,7 +136,7 @@ class Findings:
             check = self._checks[key]
             found = f"{check.title}. {'' if check.cvss is None else f'CVSS {check.cvss:g}. '}{listing(cases[key], 3)}."
             draft[names[key]] = Row(str(workbook.path), None, {"finding": names[key], FOUND: found})
-        for row in (row for each in sources if each.kind == "findings" for row in each.rows):
+        for row in rows_of(sources, "findings"):
             if ours := draft.get(row.text("finding").lower()):
                 draft[ours.text("finding")] = row._replace(cells=row.cells | ours.cells)
         rows = {_finding(row): row for row in workbook.settle("findings", draft.values(), _finding)}
@@ -198,7 +197,7 @@ def _slug(title: str) -> str:
 
 
 def _settle_settings(sources: Sequence[Source], workbook: Workbook) -> Settings:
-    stated = Settings.read(row for each in sources if each.kind == "mapping" for row in each.rows)
+    stated = Settings.read(rows_of(sources, "mapping"))
     draft = []
     for each in fields(stated):
         text = value if isinstance(value := getattr(stated, each.name), str) else number_text(value)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from stockade.core.errors import listing
 from stockade.network.importing import cells
-from stockade.network.importing.evidence import Address, Log, Port, Row, Sighting, Source, address_in, one_line
+from stockade.network.importing.evidence import Address, Log, Port, Row, Sighting, Source, address_in, one_line, rows_of
 from stockade.network.importing.identity import Machine, first_name, in_use
 from stockade.network.importing.workbook import FOUND, Cells, Workbook
 from stockade.network.importing.zones import UNPLACED, Zones, assumed_ranges, zone_rows
@@ -50,7 +50,7 @@ class Asset:
 
 
 def settle_zones(sources: Iterable[Source], found: Sequence[Machine], workbook: Workbook, log: Log) -> Zones:
-    draft = list(zone_rows(in_use((row for each in sources if each.kind == "zones" for row in each.rows), log)))
+    draft = list(zone_rows(in_use(rows_of(sources, "zones"), log)))
     stated = Zones(draft)
     placed = (machine for machine in found if not any("zone" in row.cells for row in machine.rows))
     addresses = [address for machine in placed for address in _inner(machine) if not stated.of(address)]
@@ -154,7 +154,7 @@ def _finish(assets: dict[str, Asset], guessed: dict[str, tuple[float, str]], zon
         guessed = {name: guess for name, guess in guessed.items() if assets[name].value is None}
         for name, (value, _) in guessed.items():
             assets[name].value = value
-        shown = listing((assets[name].name for name in guessed), 5)
+        shown = listing((assets[name].name for name in sorted(guessed, key=lambda name: -guessed[name][0])), 5)
         log.assumed += [f"Nobody said which hosts matter, so the targets are guesses: {shown}."] * bool(guessed)
     used = dict.fromkeys(zone for asset in assets.values() for zone in asset.zones)
     if unnamed := [zone for zone in used if zone in zones.unnamed]:

@@ -75,11 +75,11 @@ def import_network(
     sources = memory.with_earlier(given, log) if current or not given else given
 
     progress("Building the network", 0, 1)
-    assets, network = build(one_line(out.stem), sources, workbook, log)
+    assets, network = build(one_line(out.stem), sources, workbook, former := set(memory.names), log)
     _note_changes(memory, workbook, log)
     text = fresh = file_text(entries(network, NetworkFile), {})
     if current and not force and current != memory.network.encode():
-        text, places = with_edits(memory.network, current, network, str(out))
+        text, fresh, places = with_edits(memory.network, current, network, str(out))
         log.kept += [f"Your edits of {out.name}: {listing(places, 6)}."] * bool(places)
     result = _result(out, book_path, sources, assets, network, log)
     if len(text) > MAX_BYTES:
@@ -87,7 +87,7 @@ def import_network(
     del assets, network, memory  # A large workbook needs the room.
 
     progress("Writing the workbook", 0, 1)
-    remembered = Memory(1, sources, workbook.drafts, fresh).content()
+    remembered = Memory(1, sources, workbook.drafts, fresh, sorted(former)).content()
     if content := workbook.content():
         write_atomically(book_path, content)  # first, because a spreadsheet may hold it open
     write_atomically(out, text)
@@ -111,9 +111,7 @@ def _note_changes(memory: Memory, workbook: Workbook, log: Log) -> None:
         log.kept.append(f"Your edits of {workbook.path.name}, in this many rows: {workbook.edits:,}.")
     now = {row["found as"] for row in workbook.drafts["hosts"]}
     if gone := [row["host"] for row in memory.drafts.get("hosts", ()) if row["found as"] not in now]:
-        log.skipped.append(
-            f"Hosts that no file names any more, and that stay only if you edited them: {listing(gone)}."
-        )
+        log.skipped.append(f"Hosts that no file names any more: {listing(gone)}.")
 
 
 def _result(

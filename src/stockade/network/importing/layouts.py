@@ -120,8 +120,7 @@ ACCOUNTS = Layout(
         "stored on": "stored on, stores, cached on, saved on, kept on, used from",
         "service": "service, port, protocol",
         "grants": "grants, access, privilege, privileges, level, admin",
-        "note": _NOTE,
-    },
+    },  # A note on an account is not read, because it may hold the secret.
     ("account", "opens"),
 )
 FLOWS = Layout(

@@ -20,6 +20,7 @@ class Memory:
     sources: list[Source] = field(default_factory=list)
     drafts: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # of the workbook's sheets
     network: str = ""
+    names: list[str] = field(default_factory=list)  # of every host so far, for tables that still name one
 
     @classmethod
     def read(cls, path: Path) -> "Memory":
@@ -33,8 +34,13 @@ class Memory:
         return TypeAdapter(Memory).dump_json(self, exclude_defaults=True)
 
     def with_earlier(self, given: Sequence[Source], log: Log) -> list[Source]:
-        """A file replaces all earlier ones of its kind, and every scan is of one kind."""
-        kinds = {source.kind for source in given}
-        if earlier := [source for source in self.sources if source.kind not in kinds]:
-            log.kept.append(f"From earlier imports: {listing(Path(source.file).name for source in earlier)}.")
+        """A file replaces the earlier one of its name or, if there is none, all of its kind. Scans are one kind."""
+        known, again = ({(each.kind, each.name) for each in sources} for sources in (self.sources, given))
+        renewed = {kind for kind, _ in again - known}
+        others = [each for each in self.sources if (each.kind, each.name) not in again]
+        earlier = [each for each in others if each.kind not in renewed]
+        if earlier:
+            log.kept.append(f"From earlier imports: {listing(each.name for each in earlier)}.")
+        if replaced := [each.name for each in others if each.kind in renewed]:
+            log.skipped.append(f"Earlier files that the new ones replace: {listing(replaced)}.")
         return [*given, *earlier]

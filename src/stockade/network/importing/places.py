@@ -3,14 +3,14 @@
 import bisect
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from stockade.core.errors import quote, suggest
 from stockade.network.importing import cells
 from stockade.network.importing.evidence import Address, Row, address_in
 from stockade.network.importing.hosts import Asset
-from stockade.network.importing.zones import Zones
+from stockade.network.importing.zones import UNPLACED, Zones
 from stockade.network.model import INTERNET
 
 INTERNAL = "internal"
@@ -24,7 +24,9 @@ class Place(NamedTuple):
 
 
 class Places:
-    def __init__(self, zones: Zones, assets: Sequence[Asset]) -> None:
+    def __init__(self, zones: Zones, assets: Sequence[Asset], former: Collection[str]) -> None:
+        """`former` holds the names of hosts that earlier imports had, in lower case."""
+        self._former = former
         self.zones, self.members = zones, dict[str, list[str]]({INTERNET: []})
         self._hosts = {alias.lower(): asset for asset in assets for alias in asset.aliases}
         self._hosts |= {asset.name.lower(): asset for asset in assets}
@@ -64,9 +66,12 @@ class Places:
         elif key.endswith("*"):
             named = (asset.name for name, asset in self._hosts.items() if name.startswith(key[:-1]))
             found = [place for name in dict.fromkeys(named) for place in self._word(name, row, column)]
+        elif key in self._former or key == UNPLACED:
+            found = []
         else:
             known = [*self._zones.values(), *dict.fromkeys(asset.name for asset in self._hosts.values())]
-            row.fail(f"{column}: there is no zone or host named {quote(word)}. {suggest(word, known)}")
+            remedy = f"{suggest(word, known)} A table of hosts or of zones can add it."
+            row.fail(f"{column}: there is no zone or host named {quote(word)}. {remedy}")
         self.missed |= {} if found else {word: None}
         return found
 

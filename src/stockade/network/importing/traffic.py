@@ -7,11 +7,11 @@ from typing import Any
 
 from stockade.core.errors import listing
 from stockade.network.importing import cells
-from stockade.network.importing.evidence import Row, Source, one_line
+from stockade.network.importing.evidence import Row, Source, one_line, rows_of
 from stockade.network.importing.hosts import Asset
 from stockade.network.importing.places import INTERNAL, Place, Places
 from stockade.network.importing.services import PROTOCOLS, Services, Span, one_service, spans
-from stockade.network.importing.workbook import FOUND, SHEETS, Workbook
+from stockade.network.importing.workbook import FOUND, Workbook
 from stockade.network.model import ANY_SERVICE, INTERNET
 
 UNKNOWN = "unknown"
@@ -33,7 +33,7 @@ class Firewall:
         self._origins: dict[tuple[str, str], list[str]] = {}
         self._described: set[tuple[str, str]] = set()
         self._assumed: dict[tuple[str, str], None] = {}
-        stated = _rows(sources, "flows")
+        stated = rows_of(sources, "flows")
         for row in workbook.settle("flows", [*stated, *self._unknowns(stated)], self._key):
             self._add(row)
         self._assumed = {pair: None for pair in self._assumed if pair not in self._described}
@@ -59,8 +59,7 @@ class Firewall:
                 "allow": sorted(allow),
                 "description": f"Allowed by {listing(dict.fromkeys(self._origins[start, end]), 3)}",
             }
-            for (start, end), allow in sorted(self._allowed.items())
-            if allow
+            for (start, end), allow in self._allowed.items()
         ]
         starts: dict[str, list[str]] = {}
         for start, end in self._assumed:
@@ -130,7 +129,7 @@ def credentials(
     found: dict[str, dict[tuple[str, str], dict[str, None]]] = {}
     holders: dict[str, dict[str, None]] = {}
     origins: dict[str, Row] = {}
-    for row in workbook.settle("accounts", _rows(sources, "accounts"), _whole_row):
+    for row in workbook.settle("accounts", rows_of(sources, "accounts"), _whole_row):
         name, opens = (
             origins.setdefault(row.need("account", one_line).lower(), row).text("account"),
             places.hosts(row, "opens"),
@@ -155,20 +154,13 @@ def credentials(
 
 def needs(sources: Sequence[Source], places: Places, workbook: Workbook) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
-    for row in workbook.settle("needs", _rows(sources, "needs"), _whole_row):
+    for row in workbook.settle("needs", rows_of(sources, "needs"), _whole_row):
         name, service = row.need("need", one_line), row.need("service", one_service)
         clients = [each for zone, hosts in places.find(row, "from") for each in hosts or [zone]]
         if clients and (servers := places.hosts(row, "to")):
             entry = {"from": clients, "to": servers, "service": service, "value": row.read("value", cells.worth)}
             entries[f"{name} ({len(entries) + 1})" if name in entries else name] = entry
     return entries
-
-
-def _rows(sources: Iterable[Source], kind: str) -> list[Row]:
-    """Notes stay in the user's own table, because one on an account may hold its secret."""
-    columns = SHEETS[kind].widths.keys() - {"note", FOUND}
-    rows = (row for source in sources if source.kind == kind for row in source.rows)
-    return [row._replace(cells={name: text for name, text in row.cells.items() if name in columns}) for row in rows]
 
 
 def _whole_row(row: Row) -> Hashable:

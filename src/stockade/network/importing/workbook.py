@@ -62,7 +62,7 @@ SHEETS = {
         ),
         Sheet(
             layouts.ACCOUNTS,
-            {"account": 22, "opens": 34, "stored on": 34, "service": 12, "grants": 10, "note": 34},
+            {"account": 22, "opens": 34, "stored on": 34, "service": 12, "grants": 10},
             "List accounts that work on several hosts, and never their passwords. Root on a host that stores one "
             "logs in to those that it opens. If Stored on is blank, those hosts store it themselves.",
         ),
@@ -137,6 +137,7 @@ class Workbook:
             if edited or row.line in page.table.annotated:
                 self.edits += 1
                 cells = (new.cells if new else before) | {name: row.text(name) for name in edited}
+                self.drafts[kind] += [before] * bool(before and not new)  # It may be drafted again.
                 new = row._replace(cells={name: text for name, text in cells.items() if text})
             if new:
                 settled.append(new)
