@@ -20,7 +20,8 @@ from tests.scans import TUTORIAL, Site, item, nessus
 NMAP = """<?xml version="1.0"?><!DOCTYPE nmaprun><nmaprun><hosthint><address addr="10.0.0.9"/></hosthint>
 <host><status state="down"/><address addr="10.0.0.1" addrtype="ipv4"/></host>
 <host><status state="up"/><address addr="10.0.0.2" addrtype="ipv4"/>
-<hostnames><hostname name="web.example"/></hostnames><ports><port protocol="tcp" portid="25"><state state="filtered"/></port>
+<hostnames><hostname name="web.example"/></hostnames>
+<ports><port protocol="tcp" portid="25"><state state="filtered"/></port>
 <port protocol="tcp" portid="80"><state state="open"/><script id="vulners" output=""><table key="cpe:/a:x:httpd:2">
 <table><elem key="id">CVE-2020-1111</elem><elem key="cvss">9.8</elem></table>
 <table><elem key="id">MSF:CVE-2020-2222</elem><elem key="cvss">10</elem><elem key="is_exploit">true</elem></table>
@@ -211,7 +212,8 @@ REFUSED = {
     "deep XML": ("<nmaprun>" + "<a>" * 100_000, "nested more than 40 deep"),
     "deep JSON": ('{"a":' * 100_000, "unknown format"),
     "a long record": ("<nmaprun><host>" + "<a/>" * 100_000, "in or between records"),
-    "a zip bomb": (zipped(a=b" " * 2_000_000), "unpacks to more than 1 MB"),
+    "a zip bomb": (zipped(**{"[Content_Types].xml": b" " * 2_000_000}), "unpacks to more than 1 MB"),
+    "a zipped scan": (zipped(scan=SCAN), "is a ZIP archive"),
 }
 
 

@@ -28,7 +28,7 @@ def build(
         read = listing(f"{source.file} ({source.format}; records: {source.records:,})" for source in sources)
         raise InputError(f"There is no host in {read or 'the files: none was given'}. Add a scan, or a table of hosts.")
     places, findings = Places(zones, assets, former), Findings(sources, assets, workbook)
-    firewall = traffic.Firewall(sources, places, findings.services, workbook)
+    firewall = traffic.Firewall(sources, places, findings.services, workbook, log)
     credentials, stores = traffic.credentials(sources, places, assets, workbook)
     logins = {host for each in credentials.values() if each["grants"] == "user" for host in each["opens"]}
     hosts = {

@@ -10,6 +10,7 @@ from stockade.network.importing.evidence import Log, Row, Sighting, Source, addr
 
 _ABSENT = {"offline", "planned", "staged", "failed", "inventory", "retired", "disposed", "inactive", "reserved"}
 _ABSENT |= {"deprecated", "decommissioned", "container"}
+_OF_FITTINGS = {"status", "note", "system"}  # all that NetBox says of a patch panel, say
 _ANYONES = {"localhost", "unknown", "00:00:00:00:00:00"}
 
 
@@ -37,6 +38,8 @@ def in_use(rows: Iterable[Row], log: Log) -> list[Row]:
     for row in rows:
         if (status := row.text("status").lower()) in _ABSENT:
             absent[row.file, status] += 1
+        elif row.cells.keys() <= _OF_FITTINGS:
+            absent[row.file, "in use, but with no name or address"] += 1
         elif row.text("host").lower() in ("total", "sum") and "addresses" not in row.cells:
             absent[row.file, "a total"] += 1
         else:

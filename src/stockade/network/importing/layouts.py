@@ -1,5 +1,6 @@
 """The kinds of table, and the headers by which each is known."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +18,7 @@ class Layout(NamedTuple):
     def places(self, header: Sequence[str]) -> dict[str, list[int]]:
         keys = [header_key(cell) for cell in header]
         found = {
-            column: [at for name in names.split(", ") for at, key in enumerate(keys) if key == header_key(name)]
+            column: [at for name in _keys(names) if name in keys for at, key in enumerate(keys) if key == name]
             for column, names in self.columns.items()
         }
         return {column: places for column, places in found.items() if places}
@@ -31,12 +32,35 @@ def header_key(cell: str) -> str:
     return re.sub(r"\((?!current).*\)$|[\W_]+", "", cell.strip().lower()[:200])
 
 
+@functools.cache
+def _keys(names: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(header_key, names.split(", "))))
+
+
+def _pairs(firsts: str, seconds: str) -> str:
+    return ", ".join(f"{first} {second}" for second in seconds.split(", ") for first in firsts.split(", "))
+
+
 _NOTE = "note, notes, description, comment, comments, purpose"
 _HOST = "host, hostname, hosts, asset, asset name, device, device name, server, server name, computer, computer name"
-_IP = "ip address, ip addresses, ip, ips, primary ip, primary ip4, primary ipv4, ipv4, ipv4 address, ipv6, ipv6 address"
-_FROM = "from, source, src, from zone, source zone, src zone, source address, source ip, source network, client"
-_TO = "to, destination, dst, dest, to zone, destination zone, dst zone, destination address, destination ip, target"
-_SERVICES = "destination port, destination ports, dst port, dest port, dport, port, ports, services, service, allow"
+_IP = "ip address, ip addresses, ip, ips, ip addr, ipv4, ipv4 address, ipv6, ipv6 address, " + _pairs(
+    "primary, management, mgmt, private, internal, host", "ip, ip4, ip6, ipv4, ipv6, ip address"
+)
+_SOURCE, _DESTINATION = "from, source, src", "to, destination, dst, dest, target"
+_NAMED, _NUMBERED = "zone, segment, host, hosts, server, vlan", "address, ip, ip address, network, net, subnet, cidr"
+_FROM = f"{_SOURCE}, {_pairs(_SOURCE, f'{_NAMED}, {_NUMBERED}')}, client"
+_TO = f"{_DESTINATION}, {_pairs(_DESTINATION, f'{_NAMED}, {_NUMBERED}')}"
+_SERVICES = (
+    _pairs("destination, dst, dest, target, allowed", "port, ports, port range, service, services")
+    + ", dport, port, ports, port number, port range, port/protocol, protocol/port, ports/protocols, service/port, "
+    "port/service, services, service, allow"
+)
+_CRITICALITY = "criticality, business criticality, asset criticality, cf_criticality, importance, critical, crown jewel"
+_ZONE, _MASK = "zone, zone name, security zone", "netmask, mask, subnet mask, prefix length"
+_RANGE = (
+    "range, ranges, cidr, cidrs, cidr block, prefix, prefixes, subnet, subnets, network, networks, network address, "
+    "ip range, ip ranges, address range"
+)
 
 TENABLE = Layout(
     "scan",
@@ -115,8 +139,9 @@ ACCOUNTS = Layout(
     "accounts",
     "Accounts",
     {
-        "account": "account, account name, shared account, credential, username, user, login",
-        "opens": "opens, valid on, works on, used on, logs in to, admin on, hosts, host, hostname, systems, servers",
+        "account": "account, account name, shared account, service account, credential, username, user, login",
+        "opens": "opens, valid on, works on, used on, shared on, logs in to, admin on, access to, hosts, host, "
+        "hostname, hostnames, systems, servers, assets, machines",
         "stored on": "stored on, stores, cached on, saved on, kept on, used from",
         "service": "service, port, protocol",
         "grants": "grants, access, privilege, privileges, level, admin",
@@ -128,10 +153,14 @@ FLOWS = Layout(
     "Flows",
     {
         "from": _FROM,
-        "to": _TO + ", destination network",
+        "to": _TO,
+        "from address": _pairs(_SOURCE, _NUMBERED),
+        "to address": _pairs(_DESTINATION, _NUMBERED),
         "services": _SERVICES,
-        "protocol": "protocol, proto",
+        "protocol": "protocol, protocols, proto",
         "action": "action, policy, allowed",
+        "enabled": "enabled, active, status",
+        "disabled": "disabled",
         "note": _NOTE,
         "found": "found",
     },
@@ -144,7 +173,7 @@ HOSTS = Layout(
         "host": _HOST + ", virtual machine, device/vm, parent, name",
         "addresses": _IP + ", addresses, address",
         "zone": "zone, zones, security zone, network zone, segment",
-        "value": "value, asset value, business value, metric, criticality, business criticality, importance",
+        "value": f"value, asset value, business value, metric, {_CRITICALITY}",
         "system": "system, os, operating system, platform",
         "on internet": "on internet, connected to wan, internet facing, internet exposed, exposed, public",
         "locked": "locked",
@@ -155,16 +184,16 @@ HOSTS = Layout(
         "alias": "dns name, fqdn, dns, alias",
         "status": "status",
     },
-    ("host|addresses",),
+    ("host|addresses|alias",),
     ("addresses", "alias"),
 )
 ZONES = Layout(
     "zones",
     "Zones",
     {
-        "range": "range, ranges, cidr, prefix, subnet, subnets, network, network address, ip range, address",
-        "zone": "zone, zone name, security zone, name, vlan name, segment, vlan, role",
-        "mask": "netmask, mask, subnet mask, prefix length",
+        "range": f"{_RANGE}, address, ip address, ip",
+        "zone": f"{_ZONE}, name, vlan name, segment, vlan, role",
+        "mask": _MASK,
         "note": _NOTE,
         "found": "found",
         "status": "status",
@@ -172,10 +201,6 @@ ZONES = Layout(
     ("range",),
 )
 
-_NAMES_HOSTS = {header_key(name) for name in f"{_HOST}, {_IP}".split(", ")} - {"hosts"}
-_NAMES_RANGES = {header_key(name) for name in f"{ZONES.columns['range']}, {ZONES.columns['mask']}".split(", ")} - {
-    "address"
-}
 _OF_OTHER_SCANNERS = {"cve", "cves", "cveid", "cvss", "cvssscore", "qid", "severity", "vulnerability", "pluginid"}
 
 
@@ -185,6 +210,20 @@ def layout_of(header: Sequence[str]) -> Layout | None:
     if keys.isdisjoint(_OF_OTHER_SCANNERS):  # Read as a list of hosts, such an export would lose its findings.
         layouts += [NEEDS, FLOWS]
         # A list of hosts may name each one's user or subnet, and one of zones may have a name and an address.
-        layouts += [ACCOUNTS] * keys.isdisjoint(map(header_key, _IP.split(", ")))
-        layouts += [ZONES] if keys & _NAMES_RANGES and keys.isdisjoint(_NAMES_HOSTS) else [HOSTS]
+        layouts += [ACCOUNTS] * keys.isdisjoint(_keys(_IP))
+        layouts.append(ZONES if _lists_zones(keys) else HOSTS)
     return next((layout for layout in layouts if layout.fits(header)), None)
+
+
+def _lists_zones(keys: set[str]) -> bool:
+    def has(names: str) -> bool:
+        return any(key in keys for key in _keys(names) if key != "hosts")  # Hosts may be a zone's count of them.
+
+    if has(_IP):
+        return has(_ZONE) and has(_MASK) and not has(f"{_HOST}, name, fqdn")
+    return has(f"{_RANGE}, {_MASK}") and not has(_HOST)
+
+
+def is_matrix(header: Sequence[str]) -> bool:
+    """Whether it is a grid of flows, whose corner says something like From/To."""
+    return any(map(str.strip, header[1:])) and header_key(header[0]) in _keys(_pairs(_SOURCE, _DESTINATION))

@@ -2,7 +2,6 @@
 
 import bisect
 import contextlib
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -53,13 +52,14 @@ class Places:
 
     def _word(self, word: str, row: Row, column: str) -> list[Place]:
         key = word.lower()
-        if key in self._zones:
-            return [Place(self._zones[key])]
+        if zone := self._zones.get(key):
+            outside = zone not in self.members and (key in _OUTSIDE or zone in self.zones.outside)
+            return [Place(INTERNET if outside else zone)]
         if asset := self._hosts.get(key):
             return [Place(zone, (asset.name,)) for zone in asset.zones if zone != INTERNET or len(asset.zones) == 1]
         if key in (*_ANYWHERE, INTERNAL, *_OUTSIDE):
             return list(map(Place, [INTERNET] * (key != INTERNAL) + self.inside * (key not in _OUTSIDE)))
-        if ends := _ends(word):
+        if ends := address_ends(word):
             found = list(self._between(*ends))
             if not found and ends[0].is_global:
                 return [Place(INTERNET)]
@@ -68,6 +68,10 @@ class Places:
             found = [place for name in dict.fromkeys(named) for place in self._word(name, row, column)]
         elif key in self._former or key == UNPLACED:
             found = []
+        elif " " in word and all(
+            part in self._zones or part in self._hosts or address_ends(part) for part in key.split()
+        ):
+            return [place for part in word.split() for place in self._word(part, row, column)]
         else:
             known = [*self._zones.values(), *dict.fromkeys(asset.name for asset in self._hosts.values())]
             remedy = f"{suggest(word, known)} A table of hosts or of zones can add it."
@@ -94,12 +98,11 @@ def _order(address: Address) -> tuple[int, int]:
     return address.version, int(address)
 
 
-def _ends(word: str) -> tuple[Address, Address] | None:
+def address_ends(word: str) -> tuple[Address, Address] | None:
     """The first and last address of `10.0.1.5`, `10.0.1.0/24` or `10.0.1.5-10.0.1.9`."""
-    parts = [address_in(part) for part in re.split("[-\u2013]", word, maxsplit=1)]
-    if parts[0] and parts[-1]:
-        return parts[0], parts[-1]
+    if address := address_in(word):
+        return address, address
     with contextlib.suppress(ValueError):
         block = cells.address_range(word)
         return block[0], block[-1]
-    return None
+    return cells.address_span(word)

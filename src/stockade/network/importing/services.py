@@ -45,7 +45,7 @@ def spans(text: str, protocol: str = "") -> list[Span]:
     portless = protocol in ("icmp", "icmpv6", "1", "gre", "esp", "ah")
     protocols = [each for each in PROTOCOLS if each in protocol] or ([] if portless else list(PROTOCOLS))
     found = []
-    for word in re.split(r"[,;\s]+", re.sub(r"\s*([-\u2013/])\s*|(?<=tcp|udp) (?=\d)", r"\1", text.lower())):
+    for word in _words(text):
         name = _SYNONYMS.get(word, word)
         if match := _PORTS.fullmatch(word):
             first, last = port_number(match[2]), port_number(match[3] or match[2])
@@ -62,6 +62,27 @@ def spans(text: str, protocol: str = "") -> list[Span]:
             remedy = f"Did you mean {guess}?" if guess else "Write its port instead"
             raise ValueError(f"has the unknown service {quote(word)}. {remedy} (such as 8443, udp/53 or 8000-8100)")
     return found
+
+
+def _words(text: str) -> list[str]:
+    text = re.sub(r"[\w-]{1,40} ?\(([^()]*\d[^()]*)\)", r"\1", text.lower())  # The number counts, in HTTPS (8443).
+    text = re.sub(r"\([^()]*\)", " ", text)  # and in 8443 (HTTPS)
+    text = re.sub(r" ?([-\u2013/]) ?|(?<=tcp|udp) (?=\d)", r"\1", text)
+    words = re.split(r"[,;\s]+", re.sub(r"(?<=tcp|udp)(?=\d)", "/", text))
+    return [part for word in words for part in _between_slashes(word)]
+
+
+def _between_slashes(word: str) -> list[str]:
+    """In tcp/80/443, the protocol is that of each port."""
+    parts = word.split("/")
+    protocols, ports = ([part for part in parts if (part in PROTOCOLS) == each] for each in (True, False))
+    if not protocols or not ports:
+        return parts
+    return [
+        protocol if port in _EVERY else f"{protocol}/{port}" if port[:1].isdigit() else port
+        for port in ports
+        for protocol in protocols
+    ]
 
 
 def one_service(text: str) -> str:

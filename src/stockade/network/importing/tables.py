@@ -15,9 +15,9 @@ import openpyxl
 from defusedxml import DefusedXmlException
 
 from stockade.core.errors import InputError, quote
-from stockade.network.importing.cells import number_text
+from stockade.network.importing.cells import matrix_cell, number_text
 from stockade.network.importing.evidence import Row
-from stockade.network.importing.layouts import Layout, layout_of
+from stockade.network.importing.layouts import FLOWS, Layout, is_matrix, layout_of
 
 MAX_LINE = 64 << 20  # characters, and the same for a cell
 MAX_UNPACKED = 200 << 20
@@ -41,7 +41,7 @@ class Table:
         self.annotated: set[int] = set()  # the lines that have something in those columns
 
     def __iter__(self) -> Iterator[Row]:
-        width = len(self.header)
+        width, typed = len(self.header), self.layout.kind != "scan"
         for line, texts in self._lines:
             if extra := next(filter(str.strip, texts[width:]), None):
                 cause = f"{quote(extra)} lies beyond the last header. Put quotes around a value that holds a separator."
@@ -49,20 +49,38 @@ class Table:
             texts += [""] * (width - len(texts))
             cells = {}
             for column, places in self.places.items():
-                if given := [text for at in places if (text := " ".join(texts[at].split())).lower() not in _BLANKS]:
+                if given := [text for at in places if (text := _tidy(texts[at], typed)).lower() not in _BLANKS]:
                     cells[column] = ", ".join(dict.fromkeys(given)) if column in self.layout.joined else given[0]
-            if self.layout.kind != "scan" and any(texts[at] for at in self.unused):
+            if typed and any(texts[at] for at in self.unused):
                 self.annotated.add(line)
             if cells and texts != self.header:
                 yield Row(self.file, line, cells)
 
 
+def _tidy(text: str, typed: bool) -> str:
+    """People type a list into one cell with an item on each line."""
+    if typed and "\n" in text:
+        text = ", ".join(filter(None, (line.strip(" \r,;") for line in text.split("\n"))))
+    return " ".join(text.split())
+
+
 def table_in(file: str, lines: Lines) -> Table | None:
     """The table under the first row that is a known header."""
     for line, texts in itertools.islice((each for each in lines if any(each[1])), HEADER_WITHIN):
-        if len(texts) <= MAX_COLUMNS and (layout := layout_of(texts)):
+        if len(texts) > MAX_COLUMNS:
+            continue
+        if layout := layout_of(texts):
             return Table(file, layout, line, texts, lines)
+        if is_matrix(texts):
+            return Table(file, FLOWS, line, ["From", "To", "Services"], _matrix_flows(texts, lines))
     return None
+
+
+def _matrix_flows(header: list[str], lines: Lines) -> Lines:
+    for line, texts in (each for each in lines if any(map(str.strip, each[1]))):
+        for end, text in itertools.zip_longest(header[1:], texts[1:], fillvalue=""):
+            if end.strip().lower() != texts[0].strip().lower() and (end + text).strip():
+                yield line, [texts[0], end, "none" if text.strip().lower() in _BLANKS else matrix_cell(text)]
 
 
 def csv_table(path: Path) -> Table | None:
@@ -114,6 +132,8 @@ class _Csv:
 def sheets(path: Path) -> Iterator[tuple[str, Table | None]]:
     """Each sheet's name and table."""
     with workbook_faults(path), zipfile.ZipFile(path) as archive:
+        if "[Content_Types].xml" not in archive.namelist():
+            raise InputError("is a ZIP archive, and not an XLSX workbook. Unpack it first.", file=str(path))
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
             cause = f"unpacks to more than {MAX_UNPACKED >> 20} MB, which is the limit. Save its tables as CSV."
             raise InputError(cause, file=str(path))

@@ -7,17 +7,17 @@ from typing import Any
 
 from stockade.core.errors import listing
 from stockade.network.importing import cells
-from stockade.network.importing.evidence import Row, Source, one_line, rows_of
+from stockade.network.importing.evidence import Log, Row, Source, one_line, rows_of
 from stockade.network.importing.hosts import Asset
-from stockade.network.importing.places import INTERNAL, Place, Places
+from stockade.network.importing.places import INTERNAL, Place, Places, address_ends
 from stockade.network.importing.services import PROTOCOLS, Services, Span, one_service, spans
-from stockade.network.importing.workbook import FOUND, Workbook
+from stockade.network.importing.workbook import FOUND, SHEETS, Workbook
 from stockade.network.model import ANY_SERVICE, INTERNET
 
 UNKNOWN = "unknown"
 ASSUMED_RULE = "Assumed, because nobody described this traffic"
 _EVERYTHING = {Span(protocol, 1, 65_535) for protocol in PROTOCOLS[:2]}
-_PERMITS, _REFUSES = ("allow", "allowed", "permit", "accept", "pass"), ("deny", "denied", "drop", "block", "reject")
+_SWITCHED_OFF = ("no", "n", "false", "0", "off", "disabled", "disable", "inactive")
 
 Entry = dict[str, Any]
 
@@ -25,7 +25,9 @@ Entry = dict[str, Any]
 class Firewall:
     """A flow to or from single hosts is kept exact by a second zone that holds only them."""
 
-    def __init__(self, sources: Sequence[Source], places: Places, services: Services, workbook: Workbook) -> None:
+    def __init__(
+        self, sources: Sequence[Source], places: Places, services: Services, workbook: Workbook, log: Log
+    ) -> None:
         self.places, self.services, self.workbook = places, services, workbook
         self._small_zones: dict[Place, str] = {}
         self._also_in: dict[str, list[str]] = {}
@@ -33,7 +35,10 @@ class Firewall:
         self._origins: dict[tuple[str, str], list[str]] = {}
         self._described: set[tuple[str, str]] = set()
         self._assumed: dict[tuple[str, str], None] = {}
-        stated = rows_of(sources, "flows")
+        self._denied: set[tuple[str, str]] = set()
+        self._past_denials: list[str] = []
+        self._portless: list[str] = []
+        stated = list(_in_force(rows_of(sources, "flows"), log))
         for row in workbook.settle("flows", [*stated, *self._unknowns(stated)], self._key):
             self._add(row)
         self._assumed = {pair: None for pair in self._assumed if pair not in self._described}
@@ -50,6 +55,10 @@ class Firewall:
                 yield f"Nobody described traffic {what} {listing(open_to, 4)}, so all of it is allowed."
         if self._described:
             yield "Where flows were described, no other traffic passes between the zones."
+        if self._portless:
+            yield f"Flows that name no port are taken to allow all: {listing(self._portless, 2)}."
+        if self._past_denials:
+            yield f"Flows are allowed in full, whatever a row above them denies: {listing(self._past_denials, 2)}."
 
     def rules(self) -> list[Entry]:
         rules = [
@@ -98,9 +107,14 @@ class Firewall:
         else:  # The column Protocol may name the service.
             wanted = row.need("protocol", spans) if "protocol" in row.cells else spans(ANY_SERVICE)
         names = {ANY_SERVICE} if _EVERYTHING.issubset(wanted) else self.services.within(wanted)
-        for start, end in crossing:
-            self._described.add((start.zone, end.zone))
-            if names and row.read("action", _permits) is not False:
+        between = {(start.zone, end.zone) for start, end in crossing}
+        self._described |= between
+        if row.read("action", cells.permits) is False:
+            self._denied |= between
+        elif names and crossing:
+            self._portless += [_origin(row)] * row.cells.keys().isdisjoint(("services", "protocol"))
+            self._past_denials += [_origin(row)] * bool(between & self._denied)
+            for start, end in crossing:
                 pair = self._zone(start), self._zone(end)
                 self._allowed.setdefault(pair, set()).update(names)
                 self._origins.setdefault(pair, []).append(_origin(row))
@@ -115,6 +129,22 @@ class Firewall:
             for host in place.hosts:
                 self._also_in.setdefault(host, []).append(self._small_zones[place])
         return self._small_zones[place]
+
+
+def _in_force(rows: Iterable[Row], log: Log) -> Iterator[Row]:
+    """Without the rules that are switched off. Where a rule has both a zone and addresses, the addresses say more."""
+    off = []
+    for row in rows:
+        if row.text("enabled").lower() in _SWITCHED_OFF or cells.is_set(row.text("disabled")):
+            off.append(_origin(row))
+            continue
+        kept = {column: text for column, text in row.cells.items() if column in SHEETS["flows"].widths}
+        for end in ("from", "to"):
+            typed = row.text(f"{end} address")
+            if typed and all(address_ends(each) and not each.endswith("/0") for each in cells.items(typed)):
+                kept[end] = typed
+        yield row._replace(cells=kept)
+    log.skipped += [f"Rules that are switched off: {listing(off, 4)}."] * bool(off)
 
 
 def credentials(
@@ -169,12 +199,3 @@ def _whole_row(row: Row) -> Hashable:
 
 def _origin(row: Row) -> str:
     return f"{Path(row.file).name}, line {row.line}"
-
-
-def _permits(text: str) -> bool:
-    if text.lower() in _PERMITS + _REFUSES:
-        return text.lower() in _PERMITS
-    try:
-        return cells.yes_or_no(text)
-    except ValueError:
-        raise ValueError("is neither allow nor deny. Write one of them") from None

@@ -38,7 +38,7 @@ def read_xml(path: Path) -> Source:
 
 def _nmap(xml: XmlFile, source: Source) -> None:
     for _, record in xml.records({"host"}):
-        if record.find("status[@state='up']") is None:
+        if any(status.get("state") != "up" for status in record.iterfind("status")):  # Masscan writes no status.
             source.skip("addresses at which no host is up")
             continue
         labels = [each.get("addr", "") for each in record.iterfind("address") if each.get("addrtype") != "mac"]

@@ -1,6 +1,7 @@
 """Which zone an address is in."""
 
 import ipaddress
+import re
 from collections.abc import Iterable, Iterator
 
 from stockade.core.errors import quote
@@ -20,12 +21,15 @@ class Zones:
         self.ranges: dict[Range, str] = {}
         self.rows: dict[str, list[Row]] = {}
         self.unnamed: set[str] = set()
+        self.outside: set[str] = set()  # those whose range is every address, which is a way to name the internet
         self._names = {INTERNET: INTERNET}
         for row in rows:
             block, given = row.read("range", cells.address_range), one_line(row.text("zone"))
             if given or block:
                 self.rows.setdefault(zone := self.name(given or str(block)), []).append(row)
-            if block:
+            if block and not block.prefixlen:
+                self.outside.add(zone)
+            elif block:
                 self.ranges[block] = zone
                 self.unnamed.update([zone] * (not given))
         self.renamed = {str(block): zone for block, zone in self.ranges.items()}
@@ -61,14 +65,22 @@ def zone_rows(rows: Iterable[Row]) -> Iterator[Row]:
     """One for each range, however the table spells it."""
     for row in rows:
         kept = {column: text for column, text in row.cells.items() if column in ("zone", "note")}
-        for text in cells.items(row.text("range")):
-            if "/" not in text and " " not in text and "mask" not in row.cells:
-                row.fail(f"range: {quote(text)} has no length. Write it like 10.0.1.0/24, or add a column Netmask.")
-            whole = text if "/" in text or " " in text else f"{text}/{row.text('mask')}"
-            block = row._replace(cells={"range": whole}).need("range", cells.address_range)
-            yield row._replace(cells=kept | {"range": str(block)})
+        for text in cells.items(re.sub(r"(/\d+) ", r"\1,", row.text("range"))):
+            yield from (row._replace(cells=kept | {"range": str(block)}) for block in _blocks(text, row))
         if "range" not in row.cells and "zone" in kept:
             yield row._replace(cells=kept)
+
+
+def _blocks(text: str, row: Row) -> Iterable[Range]:
+    if ends := cells.address_span(text):
+        return ipaddress.summarize_address_range(*ends)  # type: ignore[call-overload, no-any-return]
+    if text.lower() in ("any", "*"):
+        text = "0.0.0.0/0"
+    elif "/" not in text and " " not in text:
+        if "mask" not in row.cells:
+            row.fail(f"range: {quote(text)} has no length. Write it like 10.0.1.0/24, or add a column Netmask.")
+        text += f"/{row.text('mask')}"
+    return [row._replace(cells={"range": text}).need("range", cells.address_range)]
 
 
 def assumed_ranges(addresses: Iterable[Address]) -> list[Range]:
