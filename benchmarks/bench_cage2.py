@@ -8,9 +8,8 @@ import numpy as np
 from scipy.stats import kstest
 
 import stockade
-from benchmarks.bench_learners import scratch
 from benchmarks.bench_simulator import batched, single
-from benchmarks.harness import Row, benchmark, command, long_benchmark, python, rate, rates
+from benchmarks.harness import Row, benchmark, command, long_benchmark, python, rate, rates, scratch
 from stockade.experiments.challenges import PROTOCOLS
 from stockade.experiments.statistics import mean
 from stockade.sims.cage2.simulations import LENGTHS

@@ -1,25 +1,32 @@
 """Whole commands, each in a new process."""
 
-import tempfile
-from pathlib import Path
+from benchmarks.harness import Row, benchmark, command, long_benchmark, scratch
 
-from benchmarks.harness import Row, benchmark, command
+SIZES, UNSEEN = (10, 100, 1_000, 10_000), 8_800
+STAGES = ("pentest", "design", "response", "recovery")
+GOALS = {"pentest": "20 s, 1 GB", "design": "300 s, 2 GB", "assess": "600 s, 4 GB, 15 times 1,000 hosts"}
 
 
 @benchmark
+def first_assessment():
+    for effort, goal in (("quick", "compiles in 30 s"), ("standard", "120 s")):
+        with scratch() as (folder, cache):
+            arguments = ("assess", "enterprise-16", "--seed", UNSEEN, "--effort", effort, "--out", folder / "report")
+            cold, warm = (command(*arguments, **cache) for _ in range(2))
+            yield Row(f"`assess --effort {effort}` on 16 hosts, cold", str(cold), f"warm {warm}", goal=goal)
+
+
+@long_benchmark
 def commands():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
-        assess = ("assess", "--effort", "quick", "--out", folder / "report")
-        cold, warm = (command(*assess, "clinic", **cache) for _ in range(2))
-        yield Row("`assess clinic --effort quick`, first run", str(cold), f"warm {warm}", goal="compiles in 30 s")
-        yield Row("`assess clinic`", str(command("assess", "clinic", "--out", folder / "report", **cache)))
-        yield Row("`check university`", str(command("check", "university")), goal="1 s")
-        yield Row("`assess university --effort quick`", str(command(*assess, "university", **cache)))
-        for hosts in (1000, 10_000, 100_000):
-            file = folder / f"{hosts}.yaml"
-            command("generate", "--hosts", hosts, "--seed", 72, "--out", file)
-            yield Row(f"`check`, {hosts:,} hosts", str(command("check", file)))
-            usage = command("pentest", file, "--effort", "quick", "--json", **cache)
-            yield Row(f"`pentest --effort quick`, {hosts:,} hosts", str(usage), goal="20 s, 1 GB" * (hosts == 10_000))
+    """Compiled code does not depend on the network, so only the smallest is timed cold."""
+    with scratch() as (folder, _):
+        files = {hosts: folder / f"{hosts}.yaml" for hosts in SIZES}
+        made = [command("generate", "--hosts", hosts, "--seed", UNSEEN, "--out", file) for hosts, file in files.items()]
+        yield Row(f"`generate`, {SIZES} hosts", "; ".join(map(str, made)))
+        for name in ("check", *STAGES, "assess"):
+            with scratch() as (out, cache):
+                options = ["--effort", "quick"] * (name != "check") + ["--budget", 0] * (name == "response")
+                options += ["--out", out / "report"] * (name == "assess")
+                cold, *warm = (command(name, file, *options, **cache) for file in (files[10], *files.values()))
+            growth = warm[-1].seconds / warm[-2].seconds
+            yield Row(f"`{name}`", "; ".join(map(str, warm)), f"cold {cold}", growth, GOALS.get(name, ""))

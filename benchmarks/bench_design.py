@@ -45,7 +45,7 @@ def design_quality():
 @benchmark
 def design_speed():
     with tempfile.TemporaryDirectory() as cache:
-        for hosts, goal in ((500, "30 s, even cold"), (50, ""), (500, "30 s"), (1000, ""), (10_000, "300 s, 2 GB")):
+        for hosts, goal in ((500, "30 s, even cold"), (500, "30 s")):
             usage = command(
                 "design", f"enterprise-{hosts}", "--seed", FIRST_SEED, "--effort", "quick", NUMBA_CACHE_DIR=cache
             )

@@ -1,16 +1,13 @@
 """Learners with default settings, over five seeds. Times are of whole commands, and cold ones start with no cache."""
 
-import contextlib
 import statistics
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 import stockade
-from benchmarks.harness import Row, benchmark, command, long_benchmark, rate
+from benchmarks.harness import Row, benchmark, command, long_benchmark, rate, scratch
 from stockade.experiments.learners import import_jax, make_learner, rounds
 from stockade.experiments.tasks import open_task
 from stockade.learn.settings import make_settings
@@ -20,13 +17,6 @@ NASIM, ATTACK = "stockade/NASim-v0", "stockade/Attack-v0"
 SEEDS = 5
 GOAL = 0.98 * 184.889  # on `small`
 PEER_SECONDS = 200
-
-
-@contextlib.contextmanager
-def scratch():
-    """A folder, and variables that send both compilers' caches there."""
-    with tempfile.TemporaryDirectory() as name:
-        yield Path(name), {"NUMBA_CACHE_DIR": f"{name}/numba", "XDG_CACHE_HOME": name}
 
 
 def spread(values, unit="", digits=1):

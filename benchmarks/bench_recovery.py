@@ -150,6 +150,6 @@ def recovery_speed():
                 **cache,
             )
             yield Row(f"a plan for {3 * size} faults on 500 hosts, {label}", str(usage), goal="10 s, 1 GB")
-        for size, effort in ((60, "standard"), (500, "standard"), (1000, "quick"), (10_000, "quick")):
-            usage = command("recovery", f"enterprise-{size}", "--seed", FIRST_SEED, "--effort", effort, **cache)
-            yield Row(f"`recovery --effort {effort}`, {size:,} hosts", str(usage))
+        for size in (60, 500):
+            usage = command("recovery", f"enterprise-{size}", "--seed", FIRST_SEED, **cache)
+            yield Row(f"`recovery`, {size:,} hosts", str(usage))

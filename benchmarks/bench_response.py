@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 import stockade
-from benchmarks.harness import Row, benchmark, command, long_benchmark, rate, rates
+from benchmarks.harness import Row, benchmark, long_benchmark, rate, rates
 from stockade.experiments.contest_policy import find_defender, shipped_defender
 from stockade.experiments.defenders import Playbook, Seats
 from stockade.experiments.matches import Search, damage, play, tune_playbook
@@ -196,9 +196,3 @@ def thorough_response(networks=3):
     names = ("scripts", "best responses", "scripts, by zone", "best responses, by zone", "scripts, on 500 hosts")
     for name, pairs, goal in zip(names, zip(*found, strict=True), ("0.5", "1", "", "", "1"), strict=True):
         yield Row(f"learned over playbook, against {name}", ratios(pairs), goal=goal)
-
-
-@benchmark
-def response_command():
-    for network, effort in (("clinic", "quick"), ("clinic", "standard"), ("enterprise-500", "quick")):
-        yield Row(f"`response {network} --effort {effort}`", str(command("response", network, "--effort", effort)))

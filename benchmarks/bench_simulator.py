@@ -98,8 +98,3 @@ def network_size():
         cost, base = 1e9 / speeds[hosts], 1e9 / speeds[100]
         goal = "at most 3" if hosts == 10_000 else ""
         yield Row(f"native step on {hosts:,} hosts", f"{cost:.0f} ns", f"100 hosts {base:.0f} ns", cost / base, goal)
-    for hosts in (100, 1000):
-        [speed] = rates(
-            {hosts: single(gymnasium.make("stockade/Attack-v0", network=f"enterprise-{hosts}"), 5000)}
-        ).values()
-        yield Row(f"`Attack-v0` steps on {hosts:,} hosts, `gymnasium.make`", rate(speed))

@@ -1,10 +1,13 @@
 """Rows, and ways to time things."""
 
+import contextlib
 import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 BENCHMARKS, LONG = {}, set()
@@ -62,6 +65,13 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
+
+
+@contextlib.contextmanager
+def scratch():
+    """A folder, and variables that send both compilers' caches there."""
+    with tempfile.TemporaryDirectory() as name:
+        yield Path(name), {"NUMBA_CACHE_DIR": f"{name}/numba", "XDG_CACHE_HOME": name}
 
 
 def command(*arguments, **environment):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from stockade.core.documents import to_json
 from stockade.core.errors import InputError, amount, one_of, whole_number
-from stockade.core.files import read_start, write_atomically
 from stockade.core.outputs import Folder, OutputFolder
 from stockade.core.progress import Progress, silent
 from stockade.experiments.contest_policy import stored_mixture
@@ -33,11 +32,8 @@ from stockade.report.placement_words import schedule_csv
 from stockade.report.recovery_words import plan_csv
 from stockade.sims.recovery.simulations import Estate
 
-# How the start of each file shows that it is an earlier report.
-_SIGNATURES = {"report.html": b'<meta name="generator" content="Stockade', "report.json": b'"stockade"'}
-
-
 _PLAN_FILES = ("work-list.csv", "changes.yaml", "hardened.yaml", "risk.svg", "schedule.csv")
+_REPORT_FILES = (*_PLAN_FILES, "plan.csv", "report.json", "report.html")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +52,7 @@ def assess(
     progress: Progress = silent,
 ) -> Report:
     """Run every stage. With `out`, write the report and the plan's files there, replacing earlier ones."""
-    network, folder = _open(network, out, budget, effort, seed, devices=devices)
-    if folder:
-        _claim(folder.folder)
+    network, folder = _open(network, out, budget, effort, seed, _REPORT_FILES, devices)
     stages, hardened = run_cycle(network, budget, devices, effort, seed, progress)
     assessment = Report(**vars(stages), inventory=register(network))
     if folder:
@@ -66,9 +60,9 @@ def assess(
 
         progress("Writing the report", 0, 1)
         page = render_page(network, hardened, assessment, assessment.inventory)
-        write_atomically(folder.folder / "report.json", to_json(assessment))
-        write_atomically(folder.folder / "report.html", page)
-        folder.write(_plan_files(hardened, assessment.design))
+        repairs = plan_csv(assessment.recovery and assessment.recovery.incident)
+        report = {"plan.csv": repairs, "report.json": to_json(assessment), "report.html": page}
+        folder.write(_plan_files(hardened, assessment.design) | report)
     return assessment
 
 
@@ -191,10 +185,3 @@ def _plan_files(hardened: Network, plan: Design) -> dict[str, str]:
 
 def _report_file(path: Path) -> Path:
     return path / "report.json" if path.is_dir() else path.with_suffix(".json") if path.suffix == ".html" else path
-
-
-def _claim(folder: Path) -> None:
-    """Fail before the work, not after it."""
-    for name, signature in _SIGNATURES.items():
-        if (folder / name).exists() and signature not in read_start(folder / name, 300):
-            raise InputError("exists and is not a Stockade report. Choose another folder.", file=str(folder / name))

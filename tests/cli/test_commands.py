@@ -28,7 +28,7 @@ def test_other_peoples_files_are_not_overwritten(run):
     ):
         Path(name).write_text("precious")
         status, _, err = run(*command)
-        assert (status, Path(name).read_text()) == (2, "precious") and "exists" in err
+        assert (status, Path(name).read_text()) == (2, "precious") and f"{name}: " in err
 
 
 def test_a_generated_file_checks(run):

@@ -1,8 +1,10 @@
 """The stages agree with one another, and with their own commands."""
 
+import csv
 import json
 import random
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -53,8 +55,27 @@ def test_each_stage_of_an_assessment_is_what_its_own_function_gives(small, tmp_p
     for left, planned in zip([worst, *others], [recovery["incident"], *recovery["other_incidents"]], strict=True):
         assert {job["asset"] for job in planned["plan"]["jobs"]} == {each for name in CONDITIONS for each in left[name]}
 
+    jobs = recovery["incident"]["plan"]["jobs"]
+    with (tmp_path / "plan.csv").open(encoding="utf-8-sig") as file:
+        assert [row["asset"] for row in csv.DictReader(file)] == [job["asset"] for job in jobs]
+
     hardened = stockade.load_network(tmp_path / "hardened.yaml")
     assert (risk(small), risk(hardened)) == pytest.approx([report["design"][f"risk_{n}"] for n in ("before", "after")])
+
+
+@pytest.mark.parametrize("name", ["Attack", "Defence", "Recovery"])
+def test_two_networks_in_one_process_leave_each_other_alone(name, small):
+    def rewards(network):
+        env, chance = gymnasium.make(f"stockade/{name}-v0", network=network), np.random.default_rng(0)
+        _, info = env.reset(seed=0)
+        for _ in range(60):
+            _, reward, terminated, truncated, info = env.step(chance.choice(np.flatnonzero(info["action_mask"])))
+            info = env.reset()[1] if terminated or truncated else info
+            yield reward
+
+    alone = [list(rewards(each)) for each in (small, "enterprise-12")]
+    assert list(zip(rewards(small), rewards("enterprise-12"), strict=True)) == list(zip(*alone, strict=True))
+    assert alone[0] != alone[1]
 
 
 def test_with_no_defender_the_target_is_left_compromised_and_still_open(small):

@@ -12,6 +12,7 @@ from stockade.core.driver import Autoreset
 from stockade.experiments.defenders import Playbook, Seats
 from stockade.experiments.inspector import _Round, inspector
 from stockade.experiments.matches import play, ticks_unseen
+from stockade.reproduce import cfr_mcts
 from stockade.reproduce.path_patterns import Stop, pattern_of
 from stockade.sims.contest import picture, playbook
 from stockade.sims.contest import tables as t
@@ -104,6 +105,10 @@ def test_patterns(alternative, pattern):
     assert (
         pattern_of(*([Stop(each, each[0]) for each in path.split()] for path in ("a1 b1 c1", alternative))) == pattern
     )
+
+
+def test_the_study_s_default_networks_exist():
+    assert all(stockade.load_network(name).targets for name in cfr_mcts.NETWORKS + cfr_mcts.DEEP_NETWORKS)
 
 
 def test_the_study(run, tmp_path):

@@ -41,6 +41,7 @@ def plain_endings() -> Iterator[None]:
 @contextlib.contextmanager
 def _interruptions() -> Iterator[list[int]]:
     heard: list[int] = []
+    repeats: list[threading.Timer] = []
 
     def interrupt(number: int, frame: Any) -> None:
         heard.append(number)
@@ -49,7 +50,8 @@ def _interruptions() -> Iterator[list[int]]:
     def repeat(lost: Any) -> None:
         """Python drops an exception in a finaliser or a callback, and the compiler runs many."""
         if isinstance(lost.exc_value, KeyboardInterrupt):
-            threading.Timer(0.02, _thread.interrupt_main).start()
+            repeats.append(threading.Timer(0.02, _thread.interrupt_main))
+            repeats[-1].start()
         else:
             usual_hook(lost)
 
@@ -62,6 +64,8 @@ def _interruptions() -> Iterator[list[int]]:
     try:
         yield heard
     finally:
+        for timer in repeats:
+            timer.cancel()
         signal.signal(signal.SIGINT, usual)
         sys.unraisablehook = usual_hook
 

@@ -1,6 +1,7 @@
 """The `stockade` command."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -53,5 +54,9 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the characters of a name.
-    with plain_endings():
-        app(arguments, prog_name="stockade")
+    try:
+        with plain_endings():
+            app(arguments, prog_name="stockade")
+    finally:
+        if arguments is None:  # The process is ours, and Ctrl-C while Python shuts down would print a traceback.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -1,7 +1,9 @@
 """Reading with a size limit, and writing that never leaves half a file."""
 
+import contextlib
 import os
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 
 from stockade.core.errors import InputError
@@ -30,19 +32,31 @@ def make_folder(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file whole."""
-    make_folder(path.parent)
-    draft = path.parent / f".{secrets.token_hex(6)}.part"
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, str | bytes]) -> None:
+    """Each file is replaced in one step, in order, and none until all are on disk. So a full disk changes nothing."""
+    drafts = {path: path.parent / f".{secrets.token_hex(6)}.part" for path in files}
     try:
-        with draft.open("xb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        for path, content in files.items():
+            make_folder(path.parent)
+            with drafts[path].open("xb") as file:
+                file.write(as_bytes(content))
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}.", file=str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
 
 
 def write_new(path: Path, text: str, force: bool) -> None:

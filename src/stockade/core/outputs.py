@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from stockade.core.errors import InputError
-from stockade.core.files import make_folder, read_start, write_atomically
+from stockade.core.files import as_bytes, make_folder, read_start, write_together
 
 _LEDGER = ".stockade-digests"  # a line for each content written lately
 _MOST_LINES = 1_000
@@ -30,10 +30,9 @@ class OutputFolder:
     def write(self, files: Mapping[str, str | bytes]) -> None:
         for name in files:
             self._require_own(self.folder / name)
-        digests = [_digest(text.encode() if isinstance(text, str) else text) for text in files.values()]
-        write_atomically(self.folder / _LEDGER, b"\n".join(list(dict.fromkeys(digests + self._ledger()))[:_MOST_LINES]))
-        for name, text in files.items():
-            write_atomically(self.folder / name, text)
+        digests = [_digest(as_bytes(content)) for content in files.values()]
+        ledger = b"\n".join(list(dict.fromkeys(digests + self._ledger()))[:_MOST_LINES])
+        write_together({self.folder / name: content for name, content in {_LEDGER: ledger, **files}.items()})
 
     def _require_own(self, path: Path) -> None:
         if path.exists() and _digest(read_start(path, min(path.stat().st_size, _MOST_BYTES))) not in self._ledger():

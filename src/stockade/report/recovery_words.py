@@ -134,7 +134,7 @@ def job_table(incident: IncidentPlan, most: int = MOST_JOBS) -> Table:
     return Table(title, ("Worker", "From hour", "To", "Job", "Why"), rows)
 
 
-def plan_csv(incident: IncidentPlan) -> str:
+def plan_csv(incident: IncidentPlan | None) -> str:
     header = (
         "worker",
         "start",
@@ -158,7 +158,7 @@ def plan_csv(incident: IncidentPlan) -> str:
             job.potential_removed,
             why(job),
         )
-        for job in incident.plan.jobs
+        for job in (incident.plan.jobs if incident else ())
     )
     return to_csv(header, rows)
 

@@ -21,7 +21,7 @@ from stockade.sims.contest.simulations import Contest, contest_simulation
 from stockade.solve.games.solving import load_game, solve_game
 
 NETWORKS = ("clinic", "manufacturer", "enterprise-40")
-DEEP_NETWORKS = ("university", "medium", "large")  # for longer paths
+DEEP_NETWORKS = ("university", "medium", "large-gen")  # for longer paths
 ITERATIONS = (1, 3, 10, 30, 100, 300, 1_000, 3_000, 10_000)
 PAPER = {"cfr": (1.033, 1.267), "dcfr": (0.0002, 0.0019)}  # the ranges of its exploitabilities
 ATTACKERS = ("scripted", "best-response")

@@ -1,0 +1,63 @@
+"""Commands that are interrupted, or that the machine fails."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from stockade.cli.endings import plain_endings
+
+STOCKADE = [sys.executable, "-m", "stockade"]
+
+
+def test_ctrl_c_ends_a_command_and_its_workers_quietly(tmp_path):
+    with subprocess.Popen(
+        [*STOCKADE, "response", "clinic", "--budget", "0", "--out", tmp_path],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits SIG_IGN.
+    ) as command:
+        assert "Setting up" in command.stderr.readline()
+        os.killpg(command.pid, signal.SIGINT)
+        errors = command.stderr.read()  # to the end, which every worker must reach
+    assert command.returncode == 130 and "Traceback" not in errors and not list(tmp_path.iterdir())
+
+
+def test_a_ctrl_c_that_python_drops_is_repeated():
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(SystemExit, match="130"), plain_endings():
+        Finalised()
+        for _ in range(10**8):
+            pass
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_closed_pipe_is_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = subprocess.run([*STOCKADE, "schema"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (1, b"")
+
+
+def test_a_disk_that_fills_part_way_leaves_all_the_earlier_results(run, monkeypatch):
+    def files():
+        return {path.name: path.read_bytes() for path in Path("plan").iterdir()}
+
+    def fill_up(descriptor):
+        if not next(room):
+            raise OSError(28, "No space left on device")
+
+    assert run("design", "tiny", "--effort", "quick", "--budget", 1, "--out", "plan")[0] == 0
+    before, room = files(), iter([True] * 4 + [False])
+    monkeypatch.setattr("os.fsync", fill_up)
+    status, _, err = run("design", "tiny", "--effort", "quick", "--budget", 3, "--out", "plan")
+    assert status == 2 and "No space left" in err and files() == before
