@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import re
 
 import jinja2
 from markupsafe import Markup
@@ -30,6 +31,7 @@ from stockade.report.charts import Line, line_chart
 MOST_TARGETS = 1_000  # The rest are in report.json.
 MOST_ROWS = 2_000
 _FEW_ZONES = 12
+_LONG_NAME = re.compile(r"[\w.-]{20,}\w")
 
 
 def render_page(network: Network, hardened: Network, assessment: Assessment, inventory: Register) -> str:
@@ -48,6 +50,7 @@ def render_page(network: Network, hardened: Network, assessment: Assessment, inv
             recovery=assessment.recovery,
             skipped=assessment.skipped,
             findings=inventory.findings,
+            titled=functools.partial(_titled, {each.name: each.description for each in inventory.findings}),
             stake=sum(max(0.0, target.value) for target in pentest.targets),
             map=zone_map.ZoneMap(network, before),
             map_before=zone_map.ZoneMap(network, before, _FEW_ZONES),
@@ -68,6 +71,11 @@ def render_stage(stage: str, result: Recovery | Response) -> str:
 
 def render_comparison(result: Comparison) -> str:
     return _templates().get_template("comparison.html").render(release=__version__, result=result)
+
+
+def _titled(titles: dict[str, str | None], sentence: str) -> str:
+    """The long names that import gives to findings are for files. A manager gets the scanner's title."""
+    return _LONG_NAME.sub(lambda name: f"“{title}”" if (title := titles.get(name[0])) else name[0], sentence)
 
 
 def _effort_marks(blind: Blind) -> list[int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stockade.core.errors import InputError, listing
-from stockade.core.files import read_limited, write_atomically
+from stockade.core.files import read_limited, write_together
 from stockade.core.progress import Progress, silent
 from stockade.network.importing.build import build
 from stockade.network.importing.edits import with_edits
@@ -88,10 +88,8 @@ def import_network(
 
     progress("Writing the workbook", 0, 1)
     remembered = Memory(1, sources, workbook.drafts, fresh, sorted(former)).content()
-    if content := workbook.content():
-        write_atomically(book_path, content)  # first, because a spreadsheet may hold it open
-    write_atomically(out, text)
-    write_atomically(memory_path, remembered)
+    book = {book_path: content} if (content := workbook.content()) else {}  # first: a spreadsheet may hold it open
+    write_together({**book, out: text, memory_path: remembered})
     return result
 
 

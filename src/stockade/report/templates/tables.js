@@ -46,7 +46,9 @@ for (const table of document.querySelectorAll("table")) {
   const title = labels[0] === "#" ? 1 : 0; // the column that names a row
   table.classList.add("cards");
   for (const row of rows) {
-    [...row.cells].forEach((cell, at) => at > title && (cell.dataset.label = labels[at]));
+    for (const cell of row.cells) {
+      if (cell.cellIndex > title || (!title && cell.matches(".n"))) cell.dataset.label = labels[cell.cellIndex];
+    }
   }
   for (const head of rows.length > 1 ? heads : []) {
     const button = Object.assign(document.createElement("button"), { type: "button" });
