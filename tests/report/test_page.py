@@ -1,6 +1,7 @@
 """The report, in a real browser."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from playwright.sync_api import sync_playwright
 import stockade
 from stockade.report.words import figure
 from tests.networks import CLINIC, build
+from tests.scans import TUTORIAL, Site
 
 NASTY = "<script>window.hit = 1</script><img src=x onerror='window.hit = 1'>\"&amp"
 
@@ -106,3 +108,26 @@ def test_the_replay_follows_its_slider(report):
     assert held and f"Damage so far: {response.replays['none'].damage[-1]:,.4g}." in page.inner_text("#replay-status")
     page.click("#replay-play")
     page.locator("#replay-status", has_text=re.compile(r"Tick [1-9]\d?,")).wait_for()
+
+
+def test_the_report_of_a_scan_is_fit_for_a_manager(report, tmp_path):
+    network = Site(tmp_path / "site").run(TUTORIAL / "january.nessus")
+    page, assessment = report(network)
+    sections = page.eval_on_selector_all("main > section", "all => all.map(e => e.id)")
+    assert sections == ["summary", "first-changes", "pentest", "design", "response", "recovery", "assumptions"]
+    assert page.locator("#assumed li").all_inner_texts() == list(network.assumptions)
+    rows, changes = page.locator("#first-changes tbody tr:visible"), assessment.design.changes
+    for row, change in zip(rows.all_inner_texts(), changes[:10], strict=True):
+        assert change.citations[0].source in row and f"“{change.citations[0].description}”" in row
+
+    page.click("#first-changes th:has-text('Risk removed')")
+    removed = [changes[int(row.split()[0]) - 1].risk_removed for row in rows.all_inner_texts()]
+    assert removed == sorted(removed, key=lambda each: each or math.inf) != [each.risk_removed for each in changes]
+    page.fill("#first-changes input", "LOG4J orders")
+    assert rows.count() == 1
+
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate("Math.max(...[...document.querySelectorAll('html, table')].map(e => e.scrollWidth))") <= 360
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1017})  # A4, inside the margins
+    assert page.evaluate("document.getElementById('summary').getBoundingClientRect().bottom + scrollY") <= 1017
