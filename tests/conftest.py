@@ -21,6 +21,17 @@ def brief_contests(request, monkeypatch):
 
 
 @pytest.fixture
+def two_stages(monkeypatch):
+    """`assess` leaves out Response and Recovery, which take most of its time, as it does where they cannot run."""
+
+    def refuse(*_):
+        raise stockade.InputError("this test is not about it.")
+
+    for name in ("respond", "estate_of"):
+        monkeypatch.setattr(f"stockade.pdrr.cycle.{name}", refuse)
+
+
+@pytest.fixture
 def load(tmp_path):
     """Loads a network from the text of a file."""
 

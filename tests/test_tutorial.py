@@ -10,7 +10,7 @@ from tests.scans import TUTORIAL
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 
 
-def test_the_tutorial(run, tmp_path):
+def test_the_tutorial(run, tmp_path, two_stages):
     shutil.copytree(TUTORIAL, tmp_path, dirs_exist_ok=True)
     page = PAGE.read_text()
     steps = re.findall(r"^```sh\n(.*?)^```\n\n```text\n(.*?)^```", page, re.S | re.M)

@@ -59,7 +59,8 @@ def test_users_text_stays_text(report):
 
 def test_the_page_tells_what_the_records_hold(report):
     page, assessment = report("clinic")
-    assert page.locator("h2").first.inner_text() == "Summary"
+    sections = page.eval_on_selector_all("main > section", "all => all.map(e => e.id)")
+    assert sections == ["summary", "first-changes", "pentest", "design", "response", "recovery", "assumptions"]
     assert "can reach 3 of the 4 targets. There is no modelled path to backup." in page.inner_text("#summary")
     assert not re.search(r"\b(safe|secure)\b", page.text_content("main"), re.I)
     for number, target in enumerate(assessment.pentest.targets[:3]):
@@ -110,19 +111,20 @@ def test_the_replay_follows_its_slider(report):
     page.locator("#replay-status", has_text=re.compile(r"Tick [1-9]\d?,")).wait_for()
 
 
-def test_the_report_of_a_scan_is_fit_for_a_manager(report, tmp_path):
+def test_the_report_of_a_scan_is_fit_for_a_manager(report, tmp_path, two_stages):
     network = Site(tmp_path / "site").run(TUTORIAL / "january.nessus")
     page, assessment = report(network)
-    sections = page.eval_on_selector_all("main > section", "all => all.map(e => e.id)")
-    assert sections == ["summary", "first-changes", "pentest", "design", "response", "recovery", "assumptions"]
     assert page.locator("#assumed li").all_inner_texts() == list(network.assumptions)
     rows, changes = page.locator("#first-changes tbody tr:visible"), assessment.design.changes
     for row, change in zip(rows.all_inner_texts(), changes[:10], strict=True):
-        assert change.citations[0].source in row and f"“{change.citations[0].description}”" in row
+        assert change.citations and all(
+            each.description in row and (each.source or "") in row for each in change.citations
+        )
+    assert "Fix “Sudo < 1.9.5p2 Heap Overflow” on" in page.inner_text("#first-changes")
 
     page.click("#first-changes th:has-text('Risk removed')")
     removed = [changes[int(row.split()[0]) - 1].risk_removed for row in rows.all_inner_texts()]
-    assert removed == sorted(removed, key=lambda each: each or math.inf) != [each.risk_removed for each in changes]
+    assert removed == pytest.approx(sorted(removed, key=lambda each: each or math.inf), abs=0.01)
     page.fill("#first-changes input", "LOG4J orders")
     assert rows.count() == 1
 

@@ -76,6 +76,13 @@ def test_a_cross_in_a_grid_is_not_guessed_at(site):
         site.run(SCAN, ZONES, flows="From/To,dmz\ninternet,X\n")
 
 
+def test_what_a_spreadsheet_respells_is_still_the_same(site):
+    scan = 'Plugin ID,Risk,Host,Port,Name\n42873,High,b\u00fcro,80,Flaw\n"42,873",High,bu\u0308ro,80.0,Flaw\n'
+    assert {name: host.weaknesses[:-1] for name, host in site.run(scan=scan).hosts.items()} == {
+        "büro": ("flaw-42873-http",)
+    }
+
+
 def test_untidy_lists_of_hosts_and_accounts(site):
     network = site.run(
         devices="Name,Status,Role,Management IP\nfw,Active,,10.0.1.1 (eth0) / 10.0.2.1\n,Active,Patch panel,\n"

@@ -118,7 +118,7 @@ def port_number(text: str) -> int:
 
 
 def port(protocol: str, number: int | None) -> Port | None:
-    name = protocol.strip().lower()
+    name = protocol.strip(" .").lower()
     return ("tcp" if name in ("", "http", "https") else PROTOCOL_NUMBERS.get(name, name), number) if number else None
 
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import ipaddress
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -170,8 +171,13 @@ def address_in(text: str) -> Address | None:
     return None
 
 
+def evened(text: str) -> str:
+    """With single spaces, and one spelling of each accent and letter, so that the same name matches itself."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def one_line(text: str | None, most: int = _LONGEST_NAME) -> str:
-    words = " ".join((text or "").split())[:most]
+    words = evened(text or "")[:most]
     return (words if words.isprintable() else "".join(filter(str.isprintable, words))).strip()
 
 

@@ -115,6 +115,12 @@ def _scan(table: Table, source: Source) -> None:
         source.add(host, seen[signature], cells.port(row.text("protocol"), row.read("port", cells.port_number)))
 
 
+def _check_id(text: str) -> str:
+    """A spreadsheet may write plugin 42873 as 42,873 or 42873.0."""
+    number = re.fullmatch(r"(\d{1,3}[., ]\d{3}|\d+)(?:[.,]00?)?", text)
+    return re.sub(r"\D", "", number[1]) if number else one_line(text)
+
+
 def _check(scanner: str, row: Row) -> Check:
     rating = cells.rating(row.text("rating"))
     score, old_score = (row.read(column, lambda text: cells.cvss_score(text, rating)) for column in ("cvss", "cvss2"))
@@ -122,7 +128,7 @@ def _check(scanner: str, row: Row) -> Check:
     epss = row.read("epss", probability) if re.match(r"0[.,]\d", row.text("epss")) else None
     return Check(
         scanner,
-        re.sub(r"^(\d+)[.,]0+$", r"\1", row.need("id", one_line)),
+        row.need("id", _check_id),
         one_line(row.text("title")),
         one_line(row.text("synopsis"), 300),
         rating if "rating" in row.cells else cells.rating_of(score or old_score),

@@ -16,7 +16,7 @@ from defusedxml import DefusedXmlException
 
 from stockade.core.errors import InputError, quote
 from stockade.network.importing.cells import matrix_cell, number_text
-from stockade.network.importing.evidence import Row
+from stockade.network.importing.evidence import Row, evened
 from stockade.network.importing.layouts import FLOWS, Layout, is_matrix, layout_of
 
 MAX_LINE = 64 << 20  # characters, and the same for a cell
@@ -61,7 +61,7 @@ def _tidy(text: str, typed: bool) -> str:
     """People type a list into one cell with an item on each line."""
     if typed and "\n" in text:
         text = ", ".join(filter(None, (line.strip(" \r,;") for line in text.split("\n"))))
-    return " ".join(text.split())
+    return evened(text)
 
 
 def table_in(file: str, lines: Lines) -> Table | None:
