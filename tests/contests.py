@@ -88,7 +88,7 @@ def exact_best_response(network, playbook):
         batch.restore(start)
         io, state = batch.buffers, batch.state
         io.streams[:] = np.tile(luck, len(parents))
-        orders = playbook.player(Seats(batch.size, 1, contest.rows, 1), 0)(io.obs, io.mask)
+        orders = playbook.player(Seats(batch.size, 1, contest.rows), 0)(io.obs, io.mask)
         before = state.tally["damage"].sum(axis=1)
         batch.step(np.column_stack([np.repeat(actions, 2), orders]))
         played = np.where(in_hand >= 0, in_hand, actions)

@@ -21,6 +21,12 @@ def span(start: Any, stop: Any) -> range:
 
 
 @rule
+def positions(tables: Any, start: int) -> range:
+    """Where in `tables.lists` the items of the list at `start` lie. `records.Lists` lays them out."""
+    return span(start + 1, start + 1 + tables.lists[start])
+
+
+@rule
 def signed(index: Any) -> Any:
     """Numba makes a float of arithmetic that mixes signed and unsigned 64-bit numbers."""
     return np.int64(index)

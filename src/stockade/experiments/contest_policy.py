@@ -29,11 +29,15 @@ def defends(interface: Any) -> bool:
     return isinstance(interface, dict) and interface.get("contest") == VIEW_VERSION
 
 
+def require_defender(interface: Any) -> None:
+    if not defends(interface):
+        raise InputError("The policy is not a defender. Train one on `contest` or on stockade/Defence-v0.")
+
+
 def as_defender(stored: StoredPolicy, defenders: int | None = None) -> Learned | Mixture:
     """With a number of `defenders`, it is checked that the policy can fill that many seats."""
     interface: Any = stored.interface
-    if not defends(interface):
-        raise InputError("The policy is not a defender. Train one on `contest` or on stockade/Defence-v0.")
+    require_defender(interface)
     if not getattr(stored.settings, "shared", True) and defenders not in (None, interface["defenders"]):
         raise InputError(f"The policy has weights for each of {interface['defenders']} defenders, not for {defenders}.")
     if "shares" not in stored.weights:
@@ -77,7 +81,7 @@ class DefenderPolicy(Policy):
         if seed is not None:
             self._chance = np.random.default_rng(whole_number("seed", seed, 0))
         self._players: dict[Any, Player] = {}
-        self._drawn = self.defender.draw(self._chance) if isinstance(self.defender, Mixture) else self.defender
+        self._luck = int(self._chance.integers(2**62))  # A mixture draws the same member for every seat.
 
     def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> Any:
         """For one observation, with or without its mask, or for a dictionary of them by agent."""
@@ -94,7 +98,7 @@ class DefenderPolicy(Policy):
         seat = one_of("agent", agent, [f"defender_{n}" for n in range(self._seats)]) if self._seats > 1 else 0
         seats = Seats(1, max(self._seats, 1), len(rows))
         if (agent, seats) not in self._players:
-            self._players[agent, seats] = self._drawn.player(seats, 0)
+            self._players[agent, seats] = self.defender.player(seats, self._luck)
         spread = functools.partial(np.tile, reps=(1, seats.defenders, 1))
         return int(self._players[agent, seats](spread(rows.ravel()), spread(legal))[0, seat])
 

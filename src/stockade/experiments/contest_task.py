@@ -8,7 +8,7 @@ from stockade.adapters.native import NativeEnvironments
 from stockade.core.errors import InputError
 from stockade.core.protocols import Environments, Spaces
 from stockade.experiments import recipes
-from stockade.experiments.contest_policy import contest_interface, defends
+from stockade.experiments.contest_policy import contest_interface, require_defender
 from stockade.experiments.tasks import Interface, Task, refuse_attack_settings
 from stockade.learn.settings import NeuralSettings, Settings
 from stockade.sims.contest.simulations import Contest
@@ -34,8 +34,7 @@ class ContestTask(Task):
         return defender_spaces(self.simulation.defenders * self.team)
 
     def adapt(self, interface: Interface, settings: Settings) -> Interface:
-        if not defends(interface):
-            raise InputError("The policy is not a defender. Train one on `contest` or on stockade/Defence-v0.")
+        require_defender(interface)
         return self.interface(settings)
 
     def environments(self, interface: Any, settings: Settings, size: int, seed: int, training: bool) -> Environments:

@@ -22,7 +22,6 @@ class Seats(NamedTuple):
     size: int  # environments
     defenders: int
     rows: int
-    first: int = 0
 
 
 class Defender(Protocol):
@@ -62,7 +61,7 @@ class Learned:
         actor = make_actor(spaces, self.settings, self.weights)
 
         def play(obs: Any, mask: Any) -> NDArray[np.int64]:
-            view = view_of(obs, mask, seats.rows, seats.first)
+            view = view_of(obs, mask, seats.rows, obs.shape[1] - seats.defenders)
             features, legal = shown(view, spaces)
             return view.actions(actor(features, legal, np.zeros(legal.shape[:-1], np.bool_)))
 
@@ -75,9 +74,6 @@ class Mixture:
 
     members: Sequence[Defender]
     shares: Sequence[float]
-
-    def draw(self, chance: np.random.Generator) -> Defender:
-        return self.members[chance.choice(len(self.members), p=self.shares)]
 
     def player(self, seats: Seats, seed: int) -> Player:
         drawn = np.random.default_rng(seed).choice(len(self.members), seats.size, p=self.shares)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stockade.core.batch import Batch, new_buffers
 from stockade.core.driver import Autoreset
 from stockade.core.errors import InputError, one_of
+from stockade.core.loops import positions
 from stockade.experiments.defenders import Playbook, Player, Seats
 from stockade.sims.contest import picture as p
 from stockade.sims.contest import tables as t
@@ -93,8 +94,8 @@ def compact_game(contest: Contest) -> tuple[NDArray[np.int64], Detection]:
     false = np.array([_ALARMING * posts["false_alerts"][each].sum() for each in members])
     moves = set()
     for victim, callers in np.unique(np.stack([beat[ways["host"]], ways["callers"]], axis=1), axis=0).tolist():
-        for group in _items(ground.lists, callers):
-            moves |= {(origin, victim) for origin in beat[_items(ground.lists, group)].tolist()}
+        for group in _items(ground, callers):
+            moves |= {(origin, victim) for origin in beat[_items(ground, group)].tolist()}
     heard = ground.signs["noise"][ways["move"]] * posts["sensor"][ways["host"]]
     return beat, Detection(
         worth=worth,
@@ -107,8 +108,8 @@ def compact_game(contest: Contest) -> tuple[NDArray[np.int64], Detection]:
     )
 
 
-def _items(lists: NDArray[np.uint32], start: int) -> list[int]:
-    return lists[start + 1 : start + 1 + lists[start]].tolist()
+def _items(ground: t.Ground, start: int) -> list[int]:
+    return ground.lists[positions(ground, start)].tolist()
 
 
 class _Round:

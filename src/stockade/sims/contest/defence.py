@@ -1,7 +1,7 @@
 """What a finished job does to the attackers."""
 
 from stockade.core.compile import rule
-from stockade.core.loops import signed
+from stockade.core.loops import positions, signed
 from stockade.core.streams import uniform
 from stockade.sims.contest import picture as p
 from stockade.sims.contest import tables as t
@@ -10,7 +10,7 @@ from stockade.sims.contest.state import AS_ROOT, AS_USER, DEFENDERS_LUCK, KEY_ST
 from stockade.sims.contest.tables import Ground
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion.state import Attacker
-from stockade.sims.intrusion.tables import Tables, positions
+from stockade.sims.intrusion.tables import Tables
 
 
 @rule

@@ -1,7 +1,7 @@
 """Who holds each host, and the harm that it does. An attacker sees its own footholds come and go, and nothing else."""
 
 from stockade.core.compile import rule, subroutine
-from stockade.core.loops import fill, select, signed
+from stockade.core.loops import fill, positions, select, signed
 from stockade.sims.contest import tables as t
 from stockade.sims.contest.state import AS_ROOT, AS_USER, KEY_STALE, OUT, Truth
 from stockade.sims.contest.tables import Ground
@@ -10,7 +10,7 @@ from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as i
 from stockade.sims.intrusion.knowledge import learn
 from stockade.sims.intrusion.state import Attacker
-from stockade.sims.intrusion.tables import Tables, positions
+from stockade.sims.intrusion.tables import Tables
 
 
 @subroutine

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stockade.core.compile import rule
-from stockade.core.loops import signed
+from stockade.core.loops import positions, signed
 from stockade.sims.contest import picture as p
 from stockade.sims.contest import tables as t
 from stockade.sims.contest.desk import is_cut_off
@@ -15,7 +15,7 @@ from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as i
 from stockade.sims.intrusion.knowledge import learn
 from stockade.sims.intrusion.state import Attacker
-from stockade.sims.intrusion.tables import Tables, positions
+from stockade.sims.intrusion.tables import Tables
 
 NO_ALERT = -1
 Rolls = tuple[float, float, float, float]  # for the attack, a second try on a softened host, a decoy and the sensor

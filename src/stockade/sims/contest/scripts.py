@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.errors import InputError, quote, suggest
-from stockade.core.loops import signed, span
+from stockade.core.loops import positions, signed, span
 from stockade.core.streams import Streams, below, uniform
 from stockade.sims.contest import tables as t
 from stockade.sims.contest.footholds import origin_of
@@ -134,6 +134,6 @@ def _is_spare(net: Tables, me: Attacker, goal: Any, way: Any) -> bool:
     host = net.hosts[way.host]
     useful = goal.wanted | (me.held[host.source] & s.SOURCE_HELD == 0)
     if (host.stores != 0) & (way.root | (goal.time[1] < goal.time[0])):
-        for position in i.positions(net, host.stores):
+        for position in positions(net, host.stores):
             useful |= not me.held[net.lists[position]] & s.KEY_HELD
     return not useful

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers, Rules
-from stockade.core.loops import copy, fill, select, signed, span
+from stockade.core.loops import copy, fill, positions, select, signed, span
 from stockade.sims.intrusion import rules
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as t
 from stockade.sims.intrusion.state import Attacker, State, attackers
-from stockade.sims.intrusion.tables import Tables, positions
+from stockade.sims.intrusion.tables import Tables
 
 # Columns between the address and the systems, counted back from the first system.
 COMPROMISED, REACHABLE, DISCOVERED, VALUE, DISCOVERY_VALUE, ACCESS = range(-6, 0)

@@ -6,13 +6,13 @@ import numpy as np
 
 from stockade.core.compile import rule
 from stockade.core.driver import Buffers
-from stockade.core.loops import fill, opaque, select, signed, span
+from stockade.core.loops import fill, opaque, positions, select, signed, span
 from stockade.core.streams import below, scramble, uniform
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as t
 from stockade.sims.intrusion.knowledge import enqueue, forget_everything, learn, mark, reconsider_refusals, refresh_mask
 from stockade.sims.intrusion.state import Attacker, State, attackers
-from stockade.sims.intrusion.tables import Tables, positions
+from stockade.sims.intrusion.tables import Tables
 
 REWARD_PARTS = ("value", "discovery", "cost")
 VALUE, DISCOVERY, COST = range(3)

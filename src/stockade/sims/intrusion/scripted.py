@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from stockade.core.batch import Batch
 from stockade.core.compile import rule
 from stockade.core.driver import Agent, Buffers
-from stockade.core.loops import fill, select, span
+from stockade.core.loops import fill, positions, select, span
 from stockade.core.records import record
 from stockade.core.streams import Streams, below, uniform
 from stockade.sims.intrusion import state as s
 from stockade.sims.intrusion import tables as t
 from stockade.sims.intrusion.state import Attacker, State, attackers
-from stockade.sims.intrusion.tables import Tables, positions
+from stockade.sims.intrusion.tables import Tables
 
 
 @dataclass(frozen=True)

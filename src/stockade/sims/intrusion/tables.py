@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stockade.core.compile import rule
-from stockade.core.loops import span
 from stockade.core.records import record
 
 # Kinds of move. The four scans are also the first four moves, in NASim's order.
@@ -84,9 +82,3 @@ class Tables(NamedTuple):
     lists: NDArray[np.uint32]  # (P, L) each list is its length, then its items; a field holds where it starts
     rows: NDArray[np.float32]  # (P, H, F) the fixed columns of each host's row, for the observer
     windows: NDArray[np.float32]  # (P, K, F) selections of those columns, for the observer
-
-
-@rule
-def positions(net: Any, start: int) -> range:
-    """Where in `net.lists` the items of the list at `start` lie."""
-    return span(start + 1, start + 1 + net.lists[start])

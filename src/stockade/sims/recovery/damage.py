@@ -3,9 +3,9 @@
 import numpy as np
 
 from stockade.core.compile import rule, subroutine
-from stockade.core.loops import span
+from stockade.core.loops import positions, span
 from stockade.sims.recovery import tables as t
-from stockade.sims.recovery.tables import State, Tables, items
+from stockade.sims.recovery.tables import State, Tables
 
 
 @rule
@@ -71,7 +71,7 @@ def _set_exposure(net: Tables, world: State, asset: int, flags: int) -> None:
             clock.threatened += opened
     spread = int(is_spreading(flags)) - int(is_spreading(old))
     if spread:
-        for position in items(net, net.sites[about.site].reaches):
+        for position in positions(net, net.sites[about.site].reaches):
             site = world.sites[net.lists[position]]
             site.threats += spread
             if site.threats == (spread > 0):  # the first to reach it, or the last to leave
@@ -85,7 +85,7 @@ def _set_exposure(net: Tables, world: State, asset: int, flags: int) -> None:
 def _refresh(net: Tables, world: State, changed: int) -> None:
     if net.assets[changed].neighbours or changed == len(net.assets) - 1:
         _find_parts(net, world)
-    for position in items(net, net.assets[changed].affects):
+    for position in positions(net, net.assets[changed].affects):
         asset = net.lists[position]
         part, status = _part_of(net, world, asset), world.assets[asset]
         if part != status.part:
@@ -99,9 +99,9 @@ def _refresh(net: Tables, world: State, changed: int) -> None:
 @rule
 def _find_parts(net: Tables, world: State) -> None:
     """Number the parts that the working routers fall into."""
-    for position in items(net, net.info.routers):
+    for position in positions(net, net.info.routers):
         world.assets[net.lists[position]].routes = t.CUT_OFF
-    for position in items(net, net.info.routers):
+    for position in positions(net, net.info.routers):
         height, part = 1, np.int64(position) - net.info.routers - 1
         world.stack[0] = first = net.lists[position]
         if world.assets[first].routes != t.CUT_OFF:
@@ -110,7 +110,7 @@ def _find_parts(net: Tables, world: State) -> None:
         while height:
             height -= 1
             router = world.stack[height]
-            for link in items(
+            for link in positions(
                 net, 0 if world.assets[router].flags & t.OUT_OF_ACTION else net.assets[router].neighbours
             ):
                 other = world.assets[net.lists[link]]
@@ -122,12 +122,12 @@ def _find_parts(net: Tables, world: State) -> None:
 @rule
 def _part_of(net: Tables, world: State, asset: int) -> int:
     part = t.CUT_OFF
-    for position in items(net, 0 if world.assets[asset].flags & t.OUT_OF_ACTION else net.assets[asset].hangs_on):
+    for position in positions(net, 0 if world.assets[asset].flags & t.OUT_OF_ACTION else net.assets[asset].hangs_on):
         router = world.assets[net.lists[position]]
         part = part if router.flags & t.OUT_OF_ACTION else router.routes
-    for position in items(net, net.assets[asset].depends_on):
+    for position in positions(net, net.assets[asset].depends_on):
         met = False
-        for choice in items(net, net.lists[position]):
+        for choice in positions(net, net.lists[position]):
             met |= world.assets[net.lists[choice]].part == part
         part = part if met else t.CUT_OFF
     return part
@@ -135,7 +135,7 @@ def _part_of(net: Tables, world: State, asset: int) -> int:
 
 @rule
 def _count(net: Tables, world: State, asset: int, part: int, sign: int) -> None:
-    for position in items(net, 0 if part == t.CUT_OFF else net.assets[asset].roles):
+    for position in positions(net, 0 if part == t.CUT_OFF else net.assets[asset].roles):
         need, side = net.lists[position] >> 1, net.lists[position] & 1
         working, most = world.working[need, part], 1 if net.demands[need].redundant else len(net.assets)
         before = np.int64(working[0]) * min(working[1], most)

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import kernel, rule, subroutine
 from stockade.core.driver import Buffers
-from stockade.core.loops import fill, select, span
+from stockade.core.loops import fill, positions, select, span
 from stockade.core.records import record
 from stockade.core.streams import Streams, below, uniform
 from stockade.sims.recovery import rules
 from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.damage import is_exposed, is_open, is_spreading, risk_now, set_flags
-from stockade.sims.recovery.tables import State, Tables, items
+from stockade.sims.recovery.tables import State, Tables
 
 FEATURES = ("value", "restores", "unblocks", "secures", "contains", "latent", "open", "would_expose", "constant")
 VALUE, RESTORES, UNBLOCKS, SECURES, CONTAINS, LATENT, OPEN, WOULD_EXPOSE, CONSTANT = range(len(FEATURES))
@@ -85,7 +85,7 @@ def effect(net: Tables, world: State, asset: int, kind: int, looks_ahead: bool) 
     site = world.sites[about.site]
     if site.as_of != world.clock.events:
         site.held, site.beckoning, site.as_of = 0.0, 0.0, world.clock.events
-        for position in items(net, net.sites[about.site].reaches):
+        for position in positions(net, net.sites[about.site].reaches):
             other = world.sites[net.lists[position]]
             site.held += other.dormant / max(1, other.threats)
             site.beckoning += other.dormant / (1 + other.threats)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from stockade.core.compile import rule, subroutine
 from stockade.core.driver import Buffers, Rules
-from stockade.core.loops import fill, select, span
+from stockade.core.loops import fill, positions, select, span
 from stockade.core.streams import Streams, below, scramble, uniform
 from stockade.sims.recovery import tables as t
 from stockade.sims.recovery.damage import clear, is_exposed, is_open, risk_now, set_flags
-from stockade.sims.recovery.tables import State, Tables, items
+from stockade.sims.recovery.tables import State, Tables
 
 REWARD_PARTS = ("risk",)
 _WAIT_BIT = 1 << t.KINDS
@@ -189,7 +189,7 @@ def _arrive(net: Tables, world: State, mask: Mask, streams: Streams, env: int, t
         traits = net.assets[first].traits
         like = net.lists[traits + 1 + below(streams, env, net.lists[traits])]
         share = min(info.burst, info.largest_burst / net.lists[like])
-        for position in items(net, like):
+        for position in positions(net, like):
             if uniform(streams, env) < share or net.lists[position] == first:
                 _strike(net, world, mask, time, net.lists[position], t.VULNERABLE, t.PATCH)
     return clock.events > events

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stockade.core.compile import rule
-from stockade.core.loops import span
 from stockade.core.records import record
 
 VULNERABLE, DOWN, COMPROMISED, ISOLATED = (1 << bit for bit in range(4))
@@ -134,9 +132,3 @@ def new_state(tables: Tables, staff: int, size: int) -> State:
         np.zeros((size, assets), np.int64),
         np.zeros((size, routers), np.int64),
     )
-
-
-@rule
-def items(net: Tables, start: int) -> range:
-    """Where in `net.lists` the items of the list at `start` lie."""
-    return span(start + 1, start + 1 + net.lists[start])
