@@ -103,7 +103,8 @@ def test_uct_finds_the_best_path_of_a_small_attack_graph(seed):
 )
 def test_patterns(alternative, pattern):
     assert (
-        pattern_of(*([Stop(each, each[0]) for each in path.split()] for path in ("a1 b1 c1", alternative))) == pattern
+        pattern_of(*([Stop(each, each[0]) for each in f"{path} target".split()] for path in ("a1 b1 c1", alternative)))
+        == pattern
     )
 
 

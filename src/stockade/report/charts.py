@@ -1,7 +1,6 @@
 """Charts as SVG."""
 
 import io
-import itertools
 import math
 import textwrap
 import warnings
@@ -138,7 +137,8 @@ def paths_chart(panels: Mapping[str, Sequence[Sequence[str]]], labels: Sequence[
         figure = Figure((9, 2.7 * math.ceil(len(panels) / 3) + 0.4), layout="constrained")
         grid = figure.subplots(math.ceil(len(panels) / 3), 3, squeeze=False)
         for axes, (title, paths) in zip(grid.flat, panels.items(), strict=False):
-            rows = list(dict.fromkeys(place for step in itertools.zip_longest(*paths) for place in step if place))
+            way_along = {place: step / (len(path) - 1) for path in paths for step, place in enumerate(path)}
+            rows = sorted(way_along, key=way_along.__getitem__)
             for path, (colour, dashes), marker in zip(paths, _LOOKS, "ox", strict=False):
                 axes.plot(list(map(rows.index, path)), color=colour, linestyle=dashes, marker=marker, clip_on=False)
             axes.set_yticks(range(len(rows)), [_shortened(row, 24) for row in rows], fontsize=8)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stockade.network.changes import ScaleOdds
 from stockade.network.model import Network
+from stockade.solve.attack_graph import Way
 from stockade.solve.search.attack_tree import searched_path
 
 PATTERNS = ("bifurcation", "deflection", "divergence", "convergence", "parallel", "identical")
@@ -29,8 +30,9 @@ class Pair:
 
 
 def pattern_of(default: Sequence[Stop], alternative: Sequence[Stop]) -> str:
-    """Both paths start at the internet, which is not listed."""
-    if list(default) == list(alternative):
+    """Both start at the internet, which is not listed, and end at the target. Neither end counts as shared."""
+    default, alternative = list(default[:-1]), list(alternative[:-1])
+    if default == alternative:
         return "identical"
     shared = sum(
         1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(default, alternative, strict=False))
@@ -52,9 +54,11 @@ def compare_paths(network: Network, target: str, seed: int) -> list[Pair]:
     pairs = []
     for number, (changed, version) in enumerate(versions.items() if default else (), 1):
         if alternative := searched_path(version, target, _SIMULATIONS, seed + number):
-            before, after = [
-                [Stop(host, network.hosts[host].zones[0]) for host in dict.fromkeys(way.host for way in path)]
-                for path in (default, alternative)
-            ]
+            before, after = (_stops(network, path, target) for path in (default, alternative))
             pairs.append(Pair(network.name, changed, before, after, pattern_of(before, after)))
     return pairs
+
+
+def _stops(network: Network, path: list[Way], target: str) -> list[Stop]:
+    hosts = [*dict.fromkeys(way.host for way in path if way.host != target), target]
+    return [Stop(host, network.hosts[host].zones[0]) for host in hosts]
