@@ -25,7 +25,7 @@ class Register:
 
 
 def register(network: Network) -> Register:
-    weak, other = defaultdict(list), defaultdict(list)
+    weak, other = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for name, host in network.hosts.items():
         for having, names in ((weak, host.weaknesses), (other, host.other_findings)):
             for each in names:

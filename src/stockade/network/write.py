@@ -22,7 +22,7 @@ def network_text(network: Network) -> str:
 
 
 def file_text(sections: Mapping[str, Any], comments: Comments) -> str:
-    lines = []
+    lines: list[str] = []
     for key, section in {"version": FORMAT_VERSION, **sections}.items():
         lines += comments.get((key,), ())
         if not isinstance(section, dict | tuple):

@@ -3,11 +3,13 @@
 import ipaddress
 import itertools
 import random
+import re
 
 import openpyxl
 import pytest
 
 from stockade import InputError
+from stockade.network.importing.mapping import Settings
 from stockade.network.reach import Reach
 from tests.scans import REMOTE, TUTORIAL, Site, item, nessus
 
@@ -55,6 +57,12 @@ def test_the_mapping(site):
             expected
         ), text
         assert len(host.other_findings) == (expected is None)
+
+
+def test_the_manual_gives_every_setting_and_its_default():
+    page = (TUTORIAL.parents[1] / "docs" / "import.md").read_text()
+    for name, default in vars(Settings()).items():
+        assert re.search(f"`{name}`" + ("" if isinstance(default, str) else rf"(,| \|) {default:g}\b"), page), name
 
 
 def test_a_finding_with_many_cves_is_one_fix_even_from_two_scanners(site):

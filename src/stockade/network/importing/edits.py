@@ -131,6 +131,7 @@ def _comments(edited: bytes, document: Document, mine: Tree, merged: Tree) -> di
     lines = text.splitlines()
     ends = [0] * (len(lines) + 2)  # the column at which each line's last token ends
     for token in yaml.scan(text, yaml.CBaseLoader):
+        assert token.start_mark and token.end_mark
         for line in range(token.start_mark.line, token.end_mark.line):
             ends[line] = len(text)
         if token.end_mark.index > token.start_mark.index:

@@ -86,7 +86,7 @@ def settle_hosts(found: Sequence[Machine], zones: Zones, workbook: Workbook, log
     valued = any("value" in row.cells for machine in found for row in machine.rows)
     draft = (_draft(each, zones, None if valued else guesses.get(each.key), workbook) for each in found)
     assets: dict[str, Asset] = {}
-    left_out, guessed = [], {}
+    left_out, guessed = [], dict[str, tuple[float, str]]()
     for row in workbook.settle("hosts", draft, key):
         machine = by_key.pop(key(row), None)
         name = one_line(row.text("host")) or (machine.key if machine else row.need("addresses", cells.addresses)[0])
@@ -161,6 +161,8 @@ def _finish(assets: dict[str, Asset], guessed: dict[str, tuple[float, str]], zon
         log.assumed.append(f"Nobody named their zones, so each of these ranges is taken as one: {listing(unnamed, 4)}.")
     if lost := [asset.name for asset in assets.values() if asset.zones == [UNPLACED]]:
         log.assumed.append(f"With no valid address or zone, these hosts share one zone: {listing(lost, 5)}.")
+    if facing := [asset.name for asset in assets.values() if INTERNET in asset.zones]:
+        log.assumed.append(f"These hosts are on the internet, so it reaches all their ports: {listing(facing, 5)}.")
     if unseen := [asset.name for asset in assets.values() if not asset.scans]:
         log.assumed.append(f"No scan covers these hosts, so their weaknesses are unknown: {listing(unseen, 5)}.")
 

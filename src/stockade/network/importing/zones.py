@@ -73,7 +73,7 @@ def zone_rows(rows: Iterable[Row]) -> Iterator[Row]:
 
 def _blocks(text: str, row: Row) -> Iterable[Range]:
     if ends := cells.address_span(text):
-        return ipaddress.summarize_address_range(*ends)  # type: ignore[call-overload, no-any-return]
+        return ipaddress.summarize_address_range(*ends)
     if text.lower() in ("any", "*"):
         text = "0.0.0.0/0"
     elif "/" not in text and " " not in text:
