@@ -21,6 +21,14 @@ def brief_contests(request, monkeypatch):
 
 
 @pytest.fixture
+def hasty(monkeypatch):
+    """For tests that need every stage to run at `quick`, but not to run well."""
+    attack = {"episodes": 16, "learners": 2, "practice_steps": 10_000, "trials": 4_000, "variations": 2}
+    repair = {"recovery_events": 3_000, "generations": 2, "generation_events": 500, "rollout_work": 100_000}
+    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], **attack, **repair))
+
+
+@pytest.fixture
 def load(tmp_path):
     """Loads a network from the text of a file."""
 

@@ -6,7 +6,7 @@ import pytest
 from tests.networks import CLINIC
 
 
-def test_assess_writes_the_document_that_it_prints(run):
+def test_assess_writes_the_document_that_it_prints(run, hasty):
     status, out, err = run("assess", "small", "--out", "a/b", "--effort", "quick", "--json")
     document = json.loads(out)
     assert status == 0 and "Finding the cheapest plans" in err
@@ -37,7 +37,7 @@ def test_a_generated_file_checks(run):
     assert json.loads(run("check", "net.yaml", "--json")[1])["hosts"] == 30
 
 
-def test_no_path_is_a_result_and_no_target_an_error(run):
+def test_no_path_is_a_result_and_no_target_an_error(run, hasty):
     Path("shut.yaml").write_text(CLINIC.replace("[weak-db-login, sudo-flaw]", "[]").replace(", stores: [dba]", ""))
     for command in ("pentest", "assess"):
         status, out, _ = run(command, "shut.yaml", "--effort", "quick")

@@ -128,7 +128,7 @@ def test_a_nasimemu_file_is_drawn_from_its_seed(load):
     assert load(text, seed=3).hosts == draws[3].hosts
 
 
-def test_every_sample_is_assessed_or_refused_with_its_cause(samples, tmp_path):
+def test_every_sample_is_assessed_or_refused_with_its_cause(samples, tmp_path, hasty):
     outcomes = {}
     for entry in json.loads((samples / "nasim" / "index.json").read_text()):
         try:

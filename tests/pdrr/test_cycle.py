@@ -40,7 +40,7 @@ def small():
     return build(CLINIC.replace("count: 40", "count: 4") + "needs: {care: {from: desk, to: db, service: postgres}}")
 
 
-def test_each_stage_of_an_assessment_is_what_its_own_function_gives(small, tmp_path):
+def test_each_stage_of_an_assessment_is_what_its_own_function_gives(small, tmp_path, hasty):
     options = {"effort": "quick", "seed": 3}
     stockade.assess(small, tmp_path, budget=2, **options)
     report = json.loads((tmp_path / "report.json").read_text())

@@ -149,8 +149,8 @@ def test_stability_tells_a_sure_change_from_a_toss_up():
     assert close.helps == 1 and 0.2 <= close.kept <= 0.85
 
 
-def test_300_hosts_and_the_files_that_are_written(run, monkeypatch):
-    status, output, _ = run("design", "enterprise-300", "--seed", 11, "--budget", 10, "--out", "plan", "--json")
+def test_300_hosts_and_the_files_that_are_written(run):
+    status, output, _ = run("design", "enterprise-300", "--seed", 11, "--devices", 0, "--out", "plan", "--json")
     plan = json.loads(output)
     removed = {
         name: plan["risk_before"] - each["risk_after"] for name, each in (plan["baselines"] | {"plan": plan}).items()

@@ -86,8 +86,7 @@ def test_every_method_detects_sooner_than_a_playbook_that_waits_for_many_alerts(
 def test_uct_finds_the_best_path_of_a_small_attack_graph(seed):
     file = random_file(seed)
     path = searched_path(build(file | {"threat": {"unit": 1}}), "h5", 5_000, seed)
-    found = sum(way.price for way in path) if path else None
-    assert found == pytest.approx(brute_force_costs(file).get("h5"), rel=0.03)
+    assert sum(way.price for way in path) == pytest.approx(brute_force_costs(file).get("h5", 0), rel=0.03)
 
 
 @pytest.mark.parametrize(
