@@ -78,13 +78,11 @@ def choose(
         and uniform(dice, env) < style.stick
     ):
         return signed(seat.host) * moves + signed(seat.move)
-    best, least, prelude, count = t.NOBODY, np.inf, t.NOBODY, np.uint64(0)
+    best, least, prelude = t.NOBODY, np.inf, t.NOBODY
     prices, goals, grips = truth.prices[attacker], ground.goals[attacker], truth.grips[attacker]
-    for each in span(0, ground.terms.ways):
-        truth.options[count] = each
-        count += np.uint64(_is_workable(me, ground.ways[each]))
-    for number in truth.options[:count]:
-        if prices[number] >= least:  # What is still to be added is never negative.
+    for number in span(0, ground.terms.ways):
+        # What is still to be added to a price is never negative, so most ways need not be read.
+        if prices[number] >= least or not _is_workable(me, ground.ways[number]):
             continue
         way = ground.ways[number]
         price = prices[number] + style.shy * grips[way.host].burnt + style.whim * uniform(dice, env)

@@ -77,7 +77,6 @@ class State(NamedTuple):
     footholds: NDArray[np.int32]  # (E, A, H) those in contact, oldest first
     tactics: NDArray[np.void]  # (E, A) TACTICS
     prices: NDArray[np.float32]  # (E, A, W) for scripts
-    options: NDArray[np.uint32]  # (E, W + 1) scratch space for scripts
     luck: NDArray[np.uint64]  # (E, 2)
     alerts: NDArray[np.void]  # (E, MOST_ALERTS) ALERT
 
@@ -101,7 +100,6 @@ class Truth(NamedTuple):
     raiders: NDArray[np.void]
     footholds: NDArray[np.int32]
     prices: NDArray[np.float32]
-    options: NDArray[np.uint32]
     luck: NDArray[np.uint64]
     alerts: NDArray[np.void]
 
@@ -123,7 +121,6 @@ def truths(state: State) -> Truth:
         state.raiders,
         state.footholds,
         state.prices,
-        state.options,
         state.luck,
         state.alerts,
     )
@@ -160,7 +157,6 @@ def new_state(tables: Tables, defenders: int, seated: bool, size: int) -> State:
         footholds=np.zeros((*seats, hosts), np.int32),
         tactics=np.zeros(seats, TACTICS),
         prices=np.zeros((*seats, grounds.ways.shape[1]), np.float32),
-        options=np.zeros((size, grounds.ways.shape[1] + 1), np.uint32),
         luck=np.zeros((size, 2), np.uint64),
         alerts=np.zeros((size, MOST_ALERTS), ALERT),
     )
