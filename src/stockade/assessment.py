@@ -60,7 +60,7 @@ def assess(
 
         progress("Writing the report", 0, 1)
         page = render_page(network, hardened, assessment, assessment.inventory)
-        repairs = plan_csv(assessment.recovery and assessment.recovery.incident)
+        repairs = plan_csv(assessment.recovery.incident if assessment.recovery else None)
         report = {"plan.csv": repairs, "report.json": to_json(assessment), "report.html": page}
         folder.write(_plan_files(hardened, assessment.design) | report)
     return assessment

@@ -1,6 +1,7 @@
 """The one way that jobs run: in local processes, or on a Dask cluster."""
 
 import contextlib
+import contextvars
 import multiprocessing
 import os
 import signal
@@ -91,8 +92,12 @@ class _Cluster(Executor):
         return self.pool.submit(_call, job)
 
 
+_ENCLOSING = contextvars.ContextVar[Executor | None]("enclosing executor", default=None)
+
+
 @contextlib.contextmanager
 def executor(jobs: int, workers: int | None = None, cluster: str | None = None) -> Iterator[Executor]:
+    """Inside another, it is that one: Loky has one pool, and to resize it would wait for every job."""
     if cluster is not None:
         with _connect(cluster) as client:
             yield _Cluster(client)
@@ -100,12 +105,18 @@ def executor(jobs: int, workers: int | None = None, cluster: str | None = None) 
     if not jobs or multiprocessing.current_process().daemon:
         yield _InProcess()
         return
+    if enclosing := _ENCLOSING.get():
+        yield enclosing
+        return
     local = _Local(min(jobs, usable_cores() if workers is None else whole_number("workers", workers, 1, 1024)))
+    token = _ENCLOSING.set(local)
     try:
         yield local
     except BaseException:
         local.pool().shutdown(kill_workers=True)
         raise
+    finally:
+        _ENCLOSING.reset(token)
 
 
 @contextlib.contextmanager

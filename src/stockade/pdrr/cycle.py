@@ -1,19 +1,22 @@
 """Every stage of the analysis, on one reading of the network."""
 
+import functools
 from dataclasses import dataclass, replace
 
 from stockade import __version__
 from stockade.core.errors import InputError
-from stockade.core.progress import Progress
+from stockade.core.progress import Progress, silent
+from stockade.experiments.executors import executor
 from stockade.network.model import Network
 from stockade.network.reach import Reach
 from stockade.network.review import Summary, blocked_needs, review
 from stockade.pdrr.design import Design, find_plan
-from stockade.pdrr.effort import effort_named
+from stockade.pdrr.effort import Effort, effort_named
 from stockade.pdrr.incident_plan import plan_incident
 from stockade.pdrr.pentest import Pentest, pentest
 from stockade.pdrr.recovery import Recovery, compare_policies, estate_of
-from stockade.pdrr.response import Response, respond
+from stockade.pdrr.response import MOST_JOBS, Response, compile_contest, respond
+from stockade.sims.recovery.simulations import Estate
 
 REPORT_VERSION = 1
 
@@ -35,29 +38,35 @@ class Assessment:
 def run_cycle(
     network: Network, budget: float, devices: int | None, effort: str, seed: int, progress: Progress
 ) -> tuple[Assessment, Network]:
-    """Also returns the hardened network."""
-    attack = pentest(network, effort=effort, seed=seed, progress=progress)
-    plan, hardened = find_plan(network, budget, devices, effort_named(effort), seed, progress)
-    response, recovery, skipped = None, None, {}
-    try:
-        response, _ = respond(network, hardened if plan.changes else None, effort_named(effort), seed, progress)
-    except InputError as error:
-        skipped["response"] = error.cause
-    try:
-        estate = estate_of(_without_blocked_needs(network))
-        recovery = compare_policies(estate, estate.usual, (), effort_named(effort), seed, progress)
-        if response and response.incidents and estate.staff:
-            worst, *others = (each.incident() for each in response.incidents)
-            # Only the plan that is shown is worth a search. The others follow the best of the rules.
-            hasty = replace(effort_named(effort), rollout_work=0)
-            recovery = replace(
-                recovery,
-                incident=plan_incident(estate, worst, effort_named(effort), progress),
-                other_incidents=[plan_incident(estate, each, hasty, progress) for each in others],
-            )
-    except InputError as error:
-        skipped["recovery"] = error.cause
+    """Also returns the hardened network. Pentest and Design leave cores idle, so workers go ahead meanwhile."""
+    work, response, recovery, skipped = effort_named(effort), None, None, {}
+    with executor(MOST_JOBS) as pool:
+        repairs = pool.start([functools.partial(_compare_repairs, network, work, seed), compile_contest])
+        attack = pentest(network, effort=effort, seed=seed, progress=progress)
+        plan, hardened = find_plan(network, budget, devices, work, seed, progress)
+        try:
+            [(estate, recovery), _] = repairs(lambda done: progress("Comparing repair policies", done, 2))
+        except InputError as error:
+            skipped["recovery"] = error.cause
+        try:
+            response, _ = respond(network, hardened if plan.changes else None, work, seed, progress)
+        except InputError as error:
+            skipped["response"] = error.cause
+    if recovery and response and response.incidents and estate.staff:
+        worst, *others = (each.incident() for each in response.incidents)
+        # Only the plan that is shown is worth a search. The others follow the best of the rules.
+        hasty = replace(work, rollout_work=0)
+        recovery = replace(
+            recovery,
+            incident=plan_incident(estate, worst, work, progress),
+            other_incidents=[plan_incident(estate, each, hasty, progress) for each in others],
+        )
     return Assessment(__version__, REPORT_VERSION, review(network), attack, plan, response, recovery, skipped), hardened
+
+
+def _compare_repairs(network: Network, work: Effort, seed: int) -> tuple[Estate, Recovery]:
+    estate = estate_of(_without_blocked_needs(network))
+    return estate, compare_policies(estate, estate.usual, (), work, seed, silent)
 
 
 def _without_blocked_needs(network: Network) -> Network:

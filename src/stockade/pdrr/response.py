@@ -8,23 +8,26 @@ from stockade.core.batch import Batch
 from stockade.core.progress import Progress
 from stockade.core.streams import derive_seed
 from stockade.experiments.contest_policy import shipped_defender
-from stockade.experiments.defenders import Defender, Mixture, Nobody
+from stockade.experiments.defenders import Defender, Mixture, Nobody, Playbook
 from stockade.experiments.executors import executor
 from stockade.experiments.inspector import inspector
 from stockade.experiments.learners import import_jax
-from stockade.experiments.matches import Search, best_response, tune_playbook
+from stockade.experiments.matches import Search, best_response, play, tune_playbook
 from stockade.experiments.populations import League, Regime, train_league
 from stockade.network.model import Network
 from stockade.pdrr.effort import Effort
 from stockade.pdrr.incidents import Leftover, leftovers
 from stockade.pdrr.outcomes import Outcome, score
 from stockade.pdrr.replay import Replay, record_replay
+from stockade.sims.contest.playbook import USUAL
 from stockade.sims.contest.simulations import Contest, contest_simulation, zone_count
 
 POLICIES = ("none", "playbook", "learned")
 PLANNER = "cfr-mcts"
 MOST_PLANNED_HOSTS = 2_000  # Each of its simulations copies every host.
 MOST_TEAMS = 8  # Beyond this, zones share a defender.
+MOST_JOBS = 9  # that can run at once
+_WAYS_A_HOST = 10  # cost as much time as the host itself; a generated one has two or three
 _USUAL_HOSTS, _USUAL_TICKS = 60, 200  # An effort's budgets are for episodes of up to this size.
 
 
@@ -75,7 +78,7 @@ def respond(
     arenas = {name: replace(each, networks=()) for name, each in arenas.items()}  # Workers need only the tables.
     scripted = [(arena, name) for arena in arenas for name in POLICIES[:2] if (arena, name) != ("distributed", "none")]
     scripted = [("policies", PLANNER)] * planner + scripted
-    with executor(len(scripted) + len(arenas)) as pool:
+    with executor(MOST_JOBS) as pool:
         pool.warm_up(import_jax)
         Batch(central).reset(0)  # Compiled once here, and not in every worker.
         regimes = {arena: _regime(budgets.regime, each, arena == "hardened") for arena, each in arenas.items()}
@@ -121,14 +124,21 @@ def respond(
     return response, trained["policies"][0]
 
 
+def compile_contest() -> None:
+    """Compiled code is the same for every network, so a small one fills the cache ahead of need."""
+    contest = replace(contest_simulation("tiny"), step_limit=1)
+    play(contest, Playbook(USUAL), contest.tables.repertoire, 1, 0)
+
+
 def _left(contest: Contest, hosts: list[str], defender: Defender, seed: int) -> list[Leftover]:
     import_jax()
     return leftovers(contest, hosts, defender, derive_seed(seed, "incidents"))
 
 
 def _budgets(work: Effort, contest: Contest, self_play: bool) -> Budgets:
-    """An episode's cost grows with its hosts and ticks, so a larger one is played less often."""
-    hosts, length = contest.words.hosts / _USUAL_HOSTS, max(1, contest.step_limit / _USUAL_TICKS)
+    """An episode's cost grows with its hosts, weaknesses and ticks, so a larger one is played less often."""
+    size = max(contest.words.hosts, contest.tables.grounds.terms["ways"].item() / _WAYS_A_HOST)
+    hosts, length = size / _USUAL_HOSTS, max(1, contest.step_limit / _USUAL_TICKS)
     share = 1 / max(1, 0.75 + hosts / 4) / length
     episodes, generations = max(8, round(work.contests * share)), work.contest_generations
     members = work.generation_contests * share
