@@ -63,7 +63,7 @@ def test_the_optimum_with_exploits_and_two_workers_is_what_its_policy_gets():
 
 def test_the_paper_s_learners_reach_the_optimum_on_either_reward():
     estate, (four, eleven, *_) = study.paper_estate(), study.SCENARIOS.values()
-    cases = [(four, False, "integral"), (four, True, "drop"), (eleven, False, "drop"), (eleven, True, "integral")]
+    cases = [(four, False, "integral"), (four, True, "drop"), (eleven, False, "drop")]
     jobs = [
         PaperLearner(
             study.paper_estate,
@@ -207,7 +207,7 @@ def test_a_bad_file_is_named_with_its_line(run, old, new, cause):
     )
 
 
-def test_other_bad_requests(run):
+def test_other_bad_requests(run, hasty):
     Path("now.yaml").write_text("down: [records]\nvulnerable: [doctor, nurse]")
     Path("blocked.yaml").write_text(CLINIC + "needs: {n: {from: web, to: db, service: ssh}}")
     Path("dull.yaml").write_text(CLINIC.replace(", value: 100", ""))

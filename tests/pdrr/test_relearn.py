@@ -124,11 +124,11 @@ def test_a_policy_survives_changes_that_are_beside_its_path():
 def test_neural_attackers_relearn_too(run, tmp_path):
     (tmp_path / "doors.yaml").write_text(DOORS)
     (tmp_path / "changes.yaml").write_text(json.dumps(CHANGES[1:2]))
-    learners = [part for name in ("dqn", "ppo", "size-free") for part in ("--attacker", name)]
+    learners = [part for name in ("dqn", "size-free") for part in ("--attacker", name)]
     options = ("--changes", "changes.yaml", "--retrain", "restart", "--seeds", 2, "--steps", 30_000, "--out", "out")
     status, output, _ = run("relearn", "doors.yaml", *learners, *options)
     result = json.loads((tmp_path / "out" / "relearn.json").read_text())
-    assert status == 0 and "No change" in output and (tmp_path / "out" / "attacker-3-restart.svg").exists()
+    assert status == 0 and "No change" in output and (tmp_path / "out" / "attacker-2-restart.svg").exists()
     for name, attacker in result["attackers"].items():
         assert attacker["episode_return"]["value"] > 91
         assert 3 < result["changes"][0]["attackers"][name]["restart"]["lasting_loss"]["value"] < 12

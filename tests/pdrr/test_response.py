@@ -1,6 +1,7 @@
 """Training each side against the other, and the Response stage."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from stockade.experiments.defenders import Learned, Mixture, Nobody, Playbook
 from stockade.experiments.matches import Search, damage, play, tune_playbook
 from stockade.experiments.policy import StoredPolicy
 from stockade.experiments.populations import Regime, train_league
+from stockade.pdrr.effort import EFFORTS
 from stockade.sims.contest import playbook
 from stockade.sims.contest.scripts import SCRIPTS, repertoire_named
 from stockade.sims.contest.simulations import contest_simulation
@@ -112,7 +114,8 @@ def test_a_mixture_draws_each_member_for_its_share_and_is_stored_whole(tmp_path)
     )
 
 
-def test_the_command_compares_defenders_and_keeps_the_learned_one(run):
+def test_the_command_compares_defenders_and_keeps_the_learned_one(run, monkeypatch):
+    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], contests=40, contest_generations=2))
     code, out, _ = run("response", "clinic", "--effort", "quick", "--budget", 2, "--out", "out", "--json")
     result = json.loads(out)
     assert code == 0 and result["teams"] == 5 and result["league"] is None

@@ -67,21 +67,31 @@ class _InProcess(Executor):
 
 
 class _Local(Executor):
-    """Loky starts fresh processes, as JAX needs, without running the user's script again in each."""
+    """Loky starts fresh processes, as JAX needs, without running the user's script again in each.
 
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
+    A worker takes seconds to load JAX and compiled code, so idle ones are kept for the next jobs.
+    """
+
+    _started = 0  # workers, in Loky's one pool
+
+    def __init__(self, jobs: int, most: int) -> None:
+        self.slots, self.futures = min(jobs, most), list[Future[Any]]()
+        self._size = _Local._started = min(max(jobs, _Local._started), most)
 
     def submit(self, job: Callable[[], Result]) -> Future[Result]:
-        pool = self.pool()
+        pool = self._pool()
         with _deaf_children():
-            return pool.submit(job)
+            self.futures.append(pool.submit(_call_in, Path.cwd(), job))
+        return self.futures[-1]
 
-    def pool(self) -> Any:
-        # Idle workers are used again, but only while their arguments are the same.
-        setting = (os.getpid(), Path.cwd(), tuple(sys.path))
+    def abandon(self) -> None:
+        if not all(future.done() for future in self.futures):
+            self._pool().shutdown(kill_workers=True)
+
+    def _pool(self) -> Any:
+        setting = (os.getpid(), tuple(sys.path))  # Workers are started again when this changes.
         growth = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}  # Loky would take loading JAX for a leak.
-        return loky.get_reusable_executor(self.slots, timeout=60, initializer=_serve, initargs=setting, env=growth)
+        return loky.get_reusable_executor(self._size, timeout=60, initializer=_serve, initargs=setting, env=growth)
 
 
 class _Cluster(Executor):
@@ -108,12 +118,12 @@ def executor(jobs: int, workers: int | None = None, cluster: str | None = None) 
     if enclosing := _ENCLOSING.get():
         yield enclosing
         return
-    local = _Local(min(jobs, usable_cores() if workers is None else whole_number("workers", workers, 1, 1024)))
+    local = _Local(jobs, usable_cores() if workers is None else whole_number("workers", workers, 1, 1024))
     token = _ENCLOSING.set(local)
     try:
         yield local
     except BaseException:
-        local.pool().shutdown(kill_workers=True)
+        local.abandon()
         raise
     finally:
         _ENCLOSING.reset(token)
@@ -145,6 +155,11 @@ def _connect(address: str) -> Any:
 
 
 def _call(job: Callable[[], Result]) -> Result:
+    return job()
+
+
+def _call_in(folder: Path, job: Callable[[], Result]) -> Result:
+    os.chdir(folder)
     return job()
 
 
