@@ -5,7 +5,7 @@ import time
 
 import gymnasium
 import numpy as np
-from scipy.stats import kstest
+from scipy.stats import kstest, sem
 
 import stockade
 from benchmarks.bench_simulator import batched, single
@@ -13,10 +13,10 @@ from benchmarks.harness import Row, benchmark, command, long_benchmark, python, 
 from stockade.experiments.challenges import PROTOCOLS
 from stockade.experiments.statistics import mean
 from stockade.sims.cage2.simulations import LENGTHS
-from tests.cage2 import HAS_CYBORG, Cyborg, Erratic, Moment, follow
+from stockade.sims.cage2.tables import OBS_SIZE
+from tests.cage2 import HAS_CYBORG, Cyborg, Erratic, follow
 
 CAGE2, ACTIVE = "stockade/Cage2-v0", ("b_line", "meander")
-ABSENT = Row("CybORG", "not installed")
 _MANY = f"""
 import gymnasium, stockade
 envs = gymnasium.make_vec("{CAGE2}", 4096)
@@ -54,17 +54,20 @@ def mini_cage_steps(size):
     return run
 
 
+def play(env, defender):
+    """The rewards and observations of an episode."""
+    obs, rewards, observations = env.reset()[0], [], []
+    defender.reset()
+    for _ in range(LENGTHS[-1]):
+        obs, reward, *_ = env.step(defender.act(obs))
+        rewards.append(reward)
+        observations.append(obs)
+    return rewards, observations
+
+
 def policy_steps(name):
     env, policy = gymnasium.make(CAGE2, red="meander"), stockade.load_policy(name)
-
-    def run():
-        obs, _ = env.reset()
-        policy.reset()
-        for _ in range(100):
-            obs = env.step(policy.act(obs))[0]
-        return 100
-
-    return run
+    return lambda: len(play(env, policy)[0])
 
 
 @benchmark
@@ -108,26 +111,51 @@ def cage2_training():
         yield Row(f"CAGE 2 total, {name}", f"{each.total:.2f}", by_seed, goal=f"{PROTOCOLS['cage2'].winner:.2f}")
 
 
+def measures(rewards, observations):
+    """An episode's return at each length, and the mean of each bit.
+
+    No defender knows the length, so the shorter episodes are the starts of the longest.
+    """
+    return [*np.cumsum(rewards)[np.subtract(LENGTHS, 1)], *np.mean(observations, axis=0)]
+
+
+def measures_in_cyborg(episode):
+    return measures([-each.tenths / 10 for each in episode], [each.obs >> np.arange(OBS_SIZE) & 1 for each in episode])
+
+
+def side_by_side(name, defender, count, seed):
+    totals = np.zeros((2, count))
+    for number, red in enumerate(ACTIVE, 2 * seed):
+        cyborg, env = Cyborg(red, number), gymnasium.make(CAGE2, red=red)
+        env.reset(seed=number)
+        episodes = [cyborg.episode(defender, LENGTHS[-1]) for _ in range(count)]
+        both = np.array([[measures_in_cyborg(each), measures(*play(env, defender))] for each in episodes])
+        theirs, ours = both.swapaxes(0, 1).round(9)
+        totals += both[..., : len(LENGTHS)].sum(axis=2).T
+        gaps = abs(theirs.mean(axis=0) - ours.mean(axis=0)) / np.hypot(sem(theirs), sem(ours)).clip(1e-9)
+        returns, bits = np.split(gaps, [len(LENGTHS)])
+        yield Row(
+            f"{name} against {red}, in CybORG and here",
+            *(", ".join(f"{mean(each):.2f}" for each in side.T[: len(LENGTHS)]) for side in (theirs, ours)),
+        )
+        yield Row("its widest gaps in standard errors", f"returns {returns.max():.1f}", f"bits {bits.max():.1f}")
+        odds = kstest(follow(red, episodes), "uniform").pvalue
+        yield Row("its steps followed one by one", f"{count * LENGTHS[-1]:,}", f"the odds agree with p = {odds:.2f}")
+    yield Row(f"{name}, total in CybORG and here", *(f"{mean(each):.2f}" for each in totals))
+
+
 @long_benchmark
 def cage2_in_cyborg():
-    """No defender knows an episode's length, so the shorter episodes are the starts of the longest."""
     if not HAS_CYBORG:
-        yield ABSENT
+        yield Row("CybORG", "not installed")
         return
-    defenders = {"erratic": (Erratic(0), 500), "script": (stockade.load_policy("cage2-script"), 300)}
-    for seed, (name, (defender, count)) in enumerate(
-        (defenders | {"shipped": (stockade.load_policy("cage2"), 2000)}).items()
-    ):
-        totals = np.zeros(count)
-        for number, red in enumerate(ACTIVE):
-            cyborg = Cyborg(red, 2 * seed + number)
-            episodes = np.array([cyborg.episode(defender, LENGTHS[-1]) for _ in range(count)])
-            returns = -episodes[..., Moment._fields.index("tenths")].cumsum(axis=1)[:, np.subtract(LENGTHS, 1)] / 10
-            totals, ranks = totals + returns.sum(axis=1), follow(red, episodes)
-            agreement = (
-                f"{count * LENGTHS[-1]:,} steps followed; odds agree with p = {kstest(ranks, 'uniform').pvalue:.2f}"
-            )
-            yield Row(
-                f"{name} against {red} in CybORG", ", ".join(f"{mean(each):.2f}" for each in returns.T), agreement
-            )
-        yield Row(f"{name} in CybORG, total", f"{mean(totals):.2f}")
+    with scratch() as (folder, _):
+        stockade.train(CAGE2, folder, settings={"view": "raw", "horizon": 2_000_000})
+        defenders = {
+            "shipped": (stockade.load_policy("cage2"), PROTOCOLS["cage2"].episodes),
+            "script": (stockade.load_policy("cage2-script"), 150),
+            "trained on the bare bits": (stockade.load_policy(folder), 150),
+            "erratic": (Erratic(0), 150),
+        }
+    for seed, (name, (defender, count)) in enumerate(defenders.items()):
+        yield from side_by_side(name, defender, count, seed)

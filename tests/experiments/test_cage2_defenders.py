@@ -15,8 +15,11 @@ from stockade import InputError
 from stockade.adapters.cage2_lens import BeliefEnvironments
 from stockade.experiments.episodes import RandomActor
 from stockade.experiments.policy import SHIPPED, StoredPolicy
+from stockade.experiments.recipes import for_cage2
+from stockade.learn.settings import make_settings
 from stockade.sims.cage2.attackers import ATTACKERS
 from stockade.sims.cage2.simulations import cage2_simulation
+from stockade.sims.cage2.view import RESTORE
 from tests.cage2 import HAS_CYBORG
 
 CAGE2, WINNER = "stockade/Cage2-v0", -54.57
@@ -68,6 +71,19 @@ def test_a_policy_warns_of_what_no_attacker_does():
     with pytest.warns(RuntimeWarning, match="None of the challenge's attackers") as caught:
         assert all(0 <= policy.act(chance.random(52) < 0.1) < 145 for _ in range(100))
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize(("steps", "final"), [(50, False), (100, True), (120, False)])
+def test_a_learner_is_paid_as_the_challenge_scores_and_expects_nothing_after_it(steps, final):
+    environments = BeliefEnvironments(cage2_simulation("sleep", steps), 1, 0)
+    played = [environments.step(np.array([RESTORE])) for _ in range(steps)]
+    assert [-each.reward.item() for each in played] == ([3] * 30 + [2] * 20 + [1] * 70)[:steps]
+    assert [each.terminated.item() for each in played] == [False] * (steps - 1) + [final]
+
+
+def test_the_shipped_policy_has_the_default_settings():
+    stored = StoredPolicy.load(SHIPPED["cage2"])
+    assert stored.settings == make_settings("ppo", for_cage2("ppo")) and stored.steps >= stored.settings.horizon
 
 
 def test_restored_environments_go_on_with_the_same_beliefs():

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stockade.adapters.native import NativeEnvironments
 from stockade.core.batch import Batch, Simulation
-from stockade.core.protocols import Arrays, Spaces, prefixed
+from stockade.core.protocols import Arrays, Spaces, Step, prefixed
 from stockade.sims.cage2.simulations import LENGTHS
 from stockade.sims.cage2.view import CHOICES, FEATURES, Watch
 
@@ -39,3 +39,9 @@ class BeliefEnvironments(NativeEnvironments):
 
     def _arrays(self) -> Arrays:
         return super()._arrays() | prefixed("belief", self.lens.watch.belief._asdict())
+
+    def _look(self, reward: NDArray[Any]) -> Step:
+        """Nothing is scored after the longest episode, so a sacrifice must repay itself by then."""
+        now = super()._look(reward)
+        self.now = now._replace(terminated=now.ended & (self.batch.buffers.steps == LENGTHS[-1]))
+        return self.now

@@ -38,9 +38,9 @@ def for_cage2(algo: str) -> dict[str, Any]:
     if kind is TabularSettings:
         return {}
     if kind is PolicyGradientSettings:
-        scale = {"envs": 512, "rollout": 16, "horizon": 50_000_000, "width": 128, "epochs": 1, "minibatches": 16}
+        scale = {"envs": 512, "rollout": 16, "horizon": 30_000_000, "width": 128, "epochs": 1, "minibatches": 16}
         # The belief is all that matters of the past, so the critic can stand in for most of the noisy future.
-        credit = {"view": "belief", "rate": 2e-3, "discount": 0.98, "trace_decay": 0.6}
+        credit = {"view": "belief", "rate": 2e-3, "discount": 0.99, "trace_decay": 0.6}
         return scale | credit | {"entropy_start": 0.04, "entropy_end": 0.001, "barrier": 0.3}
     return _REPLAY | {"view": "belief", "horizon": 5_000_000, "discount": 0.97}
 
