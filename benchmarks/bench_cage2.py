@@ -14,9 +14,9 @@ from stockade.experiments.challenges import PROTOCOLS
 from stockade.experiments.statistics import mean
 from stockade.sims.cage2.simulations import LENGTHS
 from stockade.sims.cage2.tables import OBS_SIZE
-from tests.cage2 import HAS_CYBORG, Cyborg, Erratic, follow
+from tests.cage2 import ACTIVE, HAS_CYBORG, Cyborg, Erratic, follow
 
-CAGE2, ACTIVE = "stockade/Cage2-v0", ("b_line", "meander")
+CAGE2 = "stockade/Cage2-v0"
 _MANY = f"""
 import gymnasium, stockade
 envs = gymnasium.make_vec("{CAGE2}", 4096)
@@ -152,10 +152,10 @@ def cage2_in_cyborg():
     with scratch() as (folder, _):
         stockade.train(CAGE2, folder, settings={"view": "raw", "horizon": 2_000_000})
         defenders = {
-            "shipped": (stockade.load_policy("cage2"), PROTOCOLS["cage2"].episodes),
-            "script": (stockade.load_policy("cage2-script"), 150),
-            "trained on the bare bits": (stockade.load_policy(folder), 150),
-            "erratic": (Erratic(0), 150),
+            "shipped": (stockade.load_policy("cage2"), 500),
+            "script": (stockade.load_policy("cage2-script"), 100),
+            "trained on the bare bits": (stockade.load_policy(folder), 100),
+            "erratic": (Erratic(0), 100),
         }
     for seed, (name, (defender, count)) in enumerate(defenders.items()):
         yield from side_by_side(name, defender, count, seed)

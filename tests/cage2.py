@@ -1,4 +1,7 @@
-"""The real CybORG, episodes recorded from it, and a way to follow them in our simulator."""
+"""The real CybORG, episodes recorded from it, and a way to follow them in our simulator.
+
+`python -m tests.cage2` records the episodes again.
+"""
 
 import importlib.util
 import inspect
@@ -11,6 +14,8 @@ import numpy as np
 import stockade
 from stockade.sims.cage2 import tables as t
 
+ACTIVE = ("b_line", "meander")
+RECORDED = Path(__file__).with_name("cage2-episodes.npz")
 HAS_CYBORG = importlib.util.find_spec("CybORG") is not None
 _MOVES = (
     "Sleep",
@@ -118,6 +123,13 @@ class Erratic:
         return int(t.action_number(self.chance.choice(len(self.kinds), p=self.kinds), host))
 
 
+def fresh_episodes(red, seed, erratic):
+    """Under the shipped policy, the script, and a number of erratic defenders."""
+    cyborg = Cyborg(red, seed)
+    defenders = [*map(stockade.load_policy, ("cage2", "cage2-script")), *[Erratic(seed)] * erratic]
+    return [cyborg.episode(each, 60) for each in defenders]
+
+
 def follow(red, episodes, seed=0, copies=256):
     """Step many copies of our simulator, and go on from one that did exactly what CybORG did. It raises if none can.
 
@@ -151,3 +163,7 @@ def _outcomes(batch, io):
     attack = (latest["move"], latest["host"] * (latest["move"] > 1), latest["exploit"], latest["worked"])
     tenths = np.rint(-10 * io.rewards[:, 0]).astype(np.int64)
     return np.stack([*attack, _packed(io.obs[:, 0]), tenths, worlds["held"], worlds["root"]], axis=1)
+
+
+if __name__ == "__main__":
+    np.savez_compressed(RECORDED, **{red: fresh_episodes(red, seed=0, erratic=30) for red in ACTIVE})

@@ -1,14 +1,13 @@
 """CAGE Challenge 2 against CybORG: its published figures, episodes recorded from it, and the simulator itself."""
 
 import json
-from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import kstest
+from scipy.stats import binom, kstest
 
 import stockade
 from stockade import InputError
@@ -16,9 +15,7 @@ from stockade.sims.cage2 import tables as t
 from stockade.sims.cage2 import view
 from stockade.sims.cage2.attackers import ATTACKERS
 from stockade.sims.cage2.world import WORLD, same
-from tests.cage2 import HAS_CYBORG, Cyborg, Erratic, follow
-
-ACTIVE = ("b_line", "meander")
+from tests.cage2 import ACTIVE, HAS_CYBORG, RECORDED, follow, fresh_episodes
 
 
 def lowest(flagged, first_action, otherwise):
@@ -45,8 +42,8 @@ def reference(samples):
 
 @pytest.fixture(scope="module")
 def recorded():
-    """From CybORG, under erratic defenders, the script and a trained one."""
-    return np.load(Path(__file__).with_name("cage2-episodes.npz"))
+    with np.load(RECORDED) as episodes:
+        return dict(episodes)
 
 
 @pytest.mark.parametrize("red", ACTIVE)
@@ -96,9 +93,7 @@ def test_an_episode_that_cannot_happen_is_noticed(recorded):
 @pytest.mark.skipif(not HAS_CYBORG, reason="the CybORG of CAGE Challenge 2 is not installed")
 @pytest.mark.parametrize("red", ATTACKERS)
 def test_new_episodes_of_cyborg_can_happen_here(red):
-    cyborg = Cyborg(red, 0)
-    episodes = [cyborg.episode(each, 60) for each in (*map(Erratic, range(4)), stockade.load_policy("cage2"))]
-    ranks = follow(red, episodes)
+    ranks = follow(red, fresh_episodes(red, seed=1, erratic=4))
     assert len(ranks) == 0 if red == "sleep" else kstest(ranks, "uniform").pvalue > 0.001
 
 
@@ -127,34 +122,24 @@ def test_the_belief_always_holds_the_truth_and_the_key_is_the_observation(red, s
 
 
 def test_the_belief_is_the_share_of_episodes_that_looked_the_same():
-    size, chance = 20_000, np.random.default_rng(0)
-    batch, watch = stockade.cage2_batch(size), view.Watch(1)
-    plan = [
-        "DecoyFemitter User2",
-        "DecoyFemitter Enterprise1",
-        "Sleep",
-        "Remove User2",
-        "Analyse User2",
-        *["Sleep"] * 2,
-    ]
-    uncertain = 0
-    for _ in range(6):
-        io, alike = batch.reset(int(chance.integers(2**60))), np.ones(size, bool)
-        watch.look(io.obs[:1, 0], io.steps[:1])
-        for name in plan:
-            watch.played[:] = action = t.ACTION_NAMES.index(name)
-            batch.step(np.full(size, action))
-            alike &= io.keys[:, 0] == io.keys[0, 0]
-            [features], _ = watch.look(io.obs[:1, 0], io.steps[:1])
-            worlds = batch.state.worlds[alike]
-            for block, hosts in ((view.ROOT, worlds["root"]), (view.REMOVABLE, worlds["held"] & ~worlds["lasting"])):
-                believed = features[block : block + t.HOSTS]
-                shares = (hosts[:, None] >> np.arange(t.HOSTS) & 1).mean(axis=0)
-                assert (
-                    abs(shares - believed) <= 4 * np.sqrt(abs(believed * (1 - believed)) / len(worlds)) + 1e-6
-                ).all()
-                uncertain += ((believed > 0.02) & (believed < 0.98)).sum()
-    assert uncertain >= 5
+    size, watched, uncertain = 20_000, 100, set()
+    batch, watch = stockade.cage2_batch(size), view.Watch(watched)
+    io, alike = batch.reset(0), np.ones((watched, size), bool)
+    watch.look(io.obs[:watched, 0], io.steps[:watched])
+    plan = ("DecoyFemitter User2", "DecoyFemitter Enterprise1", "Sleep", "Remove User2", "Analyse User2")
+    for name in (*plan, "Sleep", "Remove Enterprise1", "Sleep", "Sleep"):
+        watch.played[:] = action = t.ACTION_NAMES.index(name)
+        batch.step(np.full(size, action))
+        alike &= io.keys[:, 0] == io.keys[:watched]
+        features, _ = watch.look(io.obs[:watched, 0], io.steps[:watched])
+        worlds = batch.state.worlds
+        for block, hosts in ((view.ROOT, worlds["root"]), (view.REMOVABLE, worlds["held"] & ~worlds["lasting"])):
+            believed = features[:, block : block + t.HOSTS].astype(float).round(5)
+            counts = alike @ (hosts[:, None] >> np.arange(t.HOSTS) & 1).astype(float)
+            least, most = binom.interval(0.9999, alike.sum(axis=1, keepdims=True), believed)
+            assert ((least <= counts) & (counts <= most)).all()
+            uncertain |= set(believed[(believed > 0.02) & (believed < 0.98)])
+    assert len(uncertain) >= 10
 
 
 @pytest.mark.parametrize("field", WORLD.names)
