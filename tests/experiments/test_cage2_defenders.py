@@ -121,6 +121,9 @@ def test_a_policy_refuses_what_is_not_its_own(tmp_path):
     for obs in (np.zeros(51), np.full(52, 0.5), None, ["1"] * 52, [[0], [0, 1]]):
         with pytest.raises(InputError, match="52 zeros and ones"):
             policy.act(obs)
+    with pytest.raises(InputError, match="cannot keep to a mask"):
+        policy.act(np.zeros(52), np.arange(145) < 2)
+    assert policy.act(np.zeros(52), np.ones(145, np.int8)) == stockade.load_policy("cage2").act(np.zeros(52))
     with pytest.raises(InputError, match="leave out `env`"):
         stockade.load_policy("cage2", env=gymnasium.make("CartPole-v1"))
     replace(StoredPolicy.load(SHIPPED["cage2"]), interface={"cage2": 2}).save(tmp_path / "later")

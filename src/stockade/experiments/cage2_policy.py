@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from stockade.adapters.cage2_env import Cage2Env
 from stockade.adapters.cage2_lens import BELIEF_SPACES
+from stockade.adapters.hosted import checked_mask
 from stockade.core.errors import InputError
 from stockade.core.protocols import Actor
 from stockade.experiments.cage2_task import BELIEF
 from stockade.experiments.policy import Policy, StoredPolicy
 from stockade.sims.cage2.script import scripted
-from stockade.sims.cage2.tables import OBS_SIZE
+from stockade.sims.cage2.tables import ACTIONS, OBS_SIZE
 from stockade.sims.cage2.view import Watch
 
 _SURPRISED = (
@@ -43,6 +44,8 @@ class _BeliefSenses:
         bits = np.asarray(obs, object)
         if bits.shape != (OBS_SIZE,) or not all(bit in (0, 1) for bit in bits):
             raise InputError(f"This is not an observation of CAGE Challenge 2, which is {OBS_SIZE} zeros and ones.")
+        if mask is not None and not checked_mask(mask, ACTIONS).all():
+            raise InputError("The challenge allows every action, so this policy cannot keep to a mask. Leave it out.")
         seen = self.watch.look(bits.astype(np.float32)[None], self.steps)
         if self.watch.belief.tally["surprises"].item() and not self.warned:
             self.warned = True
