@@ -139,8 +139,9 @@ def side_by_side(name, defender, count, seed):
             *(", ".join(f"{mean(each):.2f}" for each in side.T[: len(LENGTHS)]) for side in (theirs, ours)),
         )
         yield Row("its widest gaps in standard errors", f"returns {returns.max():.1f}", f"bits {bits.max():.1f}")
-        odds = kstest(follow(red, episodes), "uniform").pvalue
-        yield Row("its steps followed one by one", f"{count * LENGTHS[-1]:,}", f"the odds agree with p = {odds:.2f}")
+        odds = kstest(follow(red, cyborg.comparable), "uniform").pvalue
+        followed = sum(map(len, cyborg.comparable))
+        yield Row("its steps followed one by one", f"{followed:,}", f"the odds agree with p = {odds:.2f}")
     yield Row(f"{name}, total in CybORG and here", *(f"{mean(each):.2f}" for each in totals))
 
 

@@ -62,16 +62,27 @@ class Cyborg:
         agent = {"b_line": B_lineAgent, "meander": RedMeanderAgent, "sleep": SleepAgent}[red]
         self.inner = CybORG(str(scenario), "sim", agents={"Red": agent})
         self.env = ChallengeWrapper(env=self.inner, agent_name="Blue")
+        self.comparable = []  # each episode, up to any reuse of a flagged process number, which Stockade leaves out
 
     def episode(self, defender, steps):
         """`defender` has a policy's `reset` and `act`."""
-        obs, moments = self.env.reset(), []
+        obs, moments, accident = self.env.reset(), [], steps
         defender.reset()
-        for _ in range(steps):
-            action = defender.act(obs)
+        for step in range(steps):
+            action, stale = defender.act(obs), self._flagged() - self._processes()
             obs, reward, _, _ = self.env.step(action)
             moments.append(Moment(action, *self._attack(), int(_packed(obs)), round(-10 * reward), *self._sessions()))
+            if stale & self._processes():
+                accident = min(accident, step)
+        self.comparable.append(moments[:accident])
         return moments
+
+    def _flagged(self):
+        numbers = self.inner.environment_controller.state.sessions["Blue"][0].sus_pids
+        return {(host, number) for host in numbers for number in numbers[host]}
+
+    def _processes(self):
+        return {(each.host, each.pid) for each in self.inner.environment_controller.state.sessions["Red"].values()}
 
     def _attack(self):
         action, names = self.inner.get_last_action("Red"), {ip: name for name, ip in self.inner.get_ip_map().items()}
@@ -127,7 +138,9 @@ def fresh_episodes(red, seed, erratic):
     """Under the shipped policy, the script, and a number of erratic defenders."""
     cyborg = Cyborg(red, seed)
     defenders = [*map(stockade.load_policy, ("cage2", "cage2-script")), *[Erratic(seed)] * erratic]
-    return [cyborg.episode(each, 60) for each in defenders]
+    for each in defenders:
+        cyborg.episode(each, 60)
+    return cyborg.comparable
 
 
 def follow(red, episodes, seed=0, copies=256):
