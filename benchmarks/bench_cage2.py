@@ -104,7 +104,7 @@ def cage2_commands():
 def cage2_training():
     with scratch() as (folder, caches):
         usage = command("train", CAGE2, "--seeds", 3, "--workers", 1, "--out", folder / "run", **caches)
-        totals = stockade.evaluate(folder / "run", protocol="cage2", episodes=20_000).policies
+        totals = stockade.evaluate(folder / "run", protocol="cage2", episodes=10_000).policies
     yield Row("three seeds of the recipe, one after another", str(usage), goal="1,800 s each")
     for name, each in totals.items():
         by_seed = ", ".join(f"{total:.2f}" for total in each.by_seed)
