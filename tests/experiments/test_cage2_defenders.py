@@ -15,8 +15,11 @@ from stockade import InputError
 from stockade.adapters.cage2_lens import BeliefEnvironments
 from stockade.experiments.episodes import RandomActor
 from stockade.experiments.policy import SHIPPED, StoredPolicy
+from stockade.experiments.recipes import for_cage2
+from stockade.learn.settings import make_settings
 from stockade.sims.cage2.attackers import ATTACKERS
 from stockade.sims.cage2.simulations import cage2_simulation
+from stockade.sims.cage2.view import RESTORE
 from tests.cage2 import HAS_CYBORG
 
 CAGE2, WINNER = "stockade/Cage2-v0", -54.57
@@ -70,6 +73,19 @@ def test_a_policy_warns_of_what_no_attacker_does():
     assert len(caught) == 1
 
 
+@pytest.mark.parametrize(("steps", "final"), [(50, False), (100, True), (120, False)])
+def test_a_learner_is_paid_as_the_challenge_scores_and_expects_nothing_after_it(steps, final):
+    environments = BeliefEnvironments(cage2_simulation("sleep", steps), 1, 0)
+    played = [environments.step(np.array([RESTORE])) for _ in range(steps)]
+    assert [-each.reward.item() for each in played] == ([3] * 30 + [2] * 20 + [1] * 70)[:steps]
+    assert [each.terminated.item() for each in played] == [False] * (steps - 1) + [final]
+
+
+def test_the_shipped_policy_has_the_default_settings():
+    stored = StoredPolicy.load(SHIPPED["cage2"])
+    assert stored.settings == make_settings("ppo", for_cage2("ppo")) and stored.steps >= stored.settings.horizon
+
+
 def test_restored_environments_go_on_with_the_same_beliefs():
     one, other = (BeliefEnvironments(cage2_simulation(steps=30), 16, seed) for seed in (0, 100))
     actor = RandomActor(0, continuous=False)
@@ -105,6 +121,9 @@ def test_a_policy_refuses_what_is_not_its_own(tmp_path):
     for obs in (np.zeros(51), np.full(52, 0.5), None, ["1"] * 52, [[0], [0, 1]]):
         with pytest.raises(InputError, match="52 zeros and ones"):
             policy.act(obs)
+    with pytest.raises(InputError, match="cannot keep to a mask"):
+        policy.act(np.zeros(52), np.arange(145) < 2)
+    assert policy.act(np.zeros(52), np.ones(145, np.int8)) == stockade.load_policy("cage2").act(np.zeros(52))
     with pytest.raises(InputError, match="leave out `env`"):
         stockade.load_policy("cage2", env=gymnasium.make("CartPole-v1"))
     replace(StoredPolicy.load(SHIPPED["cage2"]), interface={"cage2": 2}).save(tmp_path / "later")
