@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from stockade import __version__
-from stockade.cli import analyses, defence, hardening, learning, networks, papers, repairs, solving
+from stockade.cli import analyses, defence, hardening, importing, learning, networks, papers, repairs, solving
+from stockade.cli.endings import plain_endings
 from stockade.cli.output import say
-from stockade.core.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -29,6 +29,8 @@ for command in (
     solving.solve,
 ):
     app.command()(command)
+app.command("import")(importing.import_files)
+app.command()(importing.compare)
 studies = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's study, beside its figures.")
 for study in (papers.relearn, papers.risk, papers.cfr_mcts):
     studies.command()(study)
@@ -51,8 +53,5 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the characters of a name.
-    try:
+    with plain_endings():
         app(arguments, prog_name="stockade")
-    except InputError as error:
-        say(f"Error: {error}", error=True)
-        sys.exit(2)
