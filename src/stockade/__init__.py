@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stockade.pdrr.advice.advisor import Advisor as Advisor
     from stockade.pdrr.pentest import pentest as pentest
     from stockade.sims.cage2.simulations import cage2_batch as cage2_batch
+    from stockade.sims.cage4.simulations import cage4_batch as cage4_batch
     from stockade.sims.contest.simulations import contest_batch as contest_batch
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
@@ -47,6 +48,7 @@ _EXPORTS = {
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
     "cage2_batch": "sims.cage2.simulations",
+    "cage4_batch": "sims.cage4.simulations",
     "compare": "assessment",
     "contest_batch": "sims.contest.simulations",
     "design": "assessment",

@@ -5,10 +5,11 @@ from typing import Any
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
+from stockade.adapters.cage4_env import Cage4Env
 from stockade.core.errors import one_of
 from stockade.experiments.contests import contest_env
 
-_MAKERS = {"contest": contest_env}
+_MAKERS: dict[str, Any] = {"contest": contest_env, "cage4": Cage4Env}
 
 
 def parallel_env(name: str, **options: Any) -> ParallelEnv[str, Any, Any]:

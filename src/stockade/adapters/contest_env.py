@@ -1,7 +1,6 @@
 """The contest as a PettingZoo environment."""
 
 import functools
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from stockade.core.batch import Batch, action_out_of_range
+from stockade.adapters.spaces import checked_action
+from stockade.core.batch import Batch
 from stockade.core.driver import Autoreset
 from stockade.core.errors import InputError, one_of, quote
 from stockade.network.load import Source
@@ -131,11 +131,13 @@ class ContestEnv(ParallelEnv[str, dict[str, Any], int]):  # type: ignore[misc]
             if (action := actions.get(seat.name)) is None:
                 self._refuse_agents(actions)
             joint[seat.number] = (
-                action if type(action) is int and 0 <= action < seat.actions else _checked(action, seat)
+                action
+                if type(action) is int and 0 <= action < seat.actions
+                else checked_action(action, seat.actions, seat.name)
             )
         for seat in others:
             seen = {"observation": seat.obs.copy(), "action_mask": seat.mask.copy()}
-            joint[seat.number] = _checked(self.opponent(seat.name, seen), seat)
+            joint[seat.number] = checked_action(self.opponent(seat.name, seen), seat.actions, seat.name)
         advance()
         if self.reward:
             parts = self.batch.buffers.parts[0].tolist()
@@ -228,13 +230,3 @@ class ContestEnv(ParallelEnv[str, dict[str, Any], int]):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         # Cached views point at this environment's arrays, so a copy makes its own.
         return {name: value for name, value in vars(self).items() if name not in ("_seats", "_fast")}
-
-
-def _checked(action: Any, seat: _Seat) -> int:
-    try:
-        number = operator.index(action)
-    except TypeError:
-        raise InputError(f"The action of {seat.name} must be a whole number, not {action!r}.") from None
-    if not 0 <= number < seat.actions:
-        raise InputError(f"{seat.name}: {action_out_of_range(number, seat.actions)}")
-    return number

@@ -2,12 +2,14 @@
 
 import hashlib
 import math
+import operator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from stockade.core.batch import action_out_of_range
 from stockade.core.errors import InputError
 from stockade.core.protocols import Spaces
 
@@ -99,3 +101,13 @@ def _rebuild(entry: dict[str, Any]) -> Any:
         case "Tuple":
             return spaces.Tuple(map(_rebuild, entry["parts"]))
     return spaces.Dict([(name, _rebuild(part)) for name, part in entry["parts"]])
+
+
+def checked_action(action: Any, count: int, agent: str) -> int:
+    try:
+        number = operator.index(action)
+    except TypeError:
+        raise InputError(f"The action of {agent} must be a whole number, not {action!r}.") from None
+    if not 0 <= number < count:
+        raise InputError(f"{agent}: {action_out_of_range(number, count)}")
+    return number

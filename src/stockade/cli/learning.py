@@ -22,7 +22,8 @@ def train(
     env: Annotated[
         str | None,
         typer.Argument(
-            metavar="ENV", help="A Gymnasium id, such as stockade/NASim-v0, or PettingZoo's MODULE or MODULE:FUNCTION."
+            metavar="ENV",
+            help="A Gymnasium id such as stockade/NASim-v0, contest, cage4, or PettingZoo's MODULE or MODULE:FUNCTION.",
         ),
     ] = None,
     algo: Annotated[
@@ -86,7 +87,7 @@ def evaluate(
             help="A run folder, one seed's folder, or a shipped policy. A protocol has its own as default.",
         ),
     ] = None,
-    protocol: Annotated[str | None, typer.Option(help="Score as a public challenge does: cage2.")] = None,
+    protocol: Annotated[str | None, typer.Option(help="Score as a public challenge does: cage2 or cage4.")] = None,
     env: Annotated[str | None, typer.Option(help="Another environment to play in.")] = None,
     env_args: EnvArgs = None,
     episodes: Annotated[
@@ -120,9 +121,11 @@ def _say_standing(standing: Any, who: str) -> None:
         (" ".join(f"{key}={value}" for key, value in setting.items()), *(f"{each.means[row]:.2f}" for each in totals))
         for row, setting in enumerate(standing.settings)
     ]
-    rows.append(("total", *(f"{each.total:.2f}" for each in totals)))
+    if len(rows) > 1:
+        rows.append(("total", *(f"{each.total:.2f}" for each in totals)))
     say_table(("Setting", *map(str.capitalize, standing.policies)), rows)
-    say(f"\nThe challenge's winner scored {standing.winner:.2f}.")
+    winner = standing.winner
+    say(f"\nThe challenge's winner is reported at {winner.value:g}, give or take {winner.high - winner.value:.3g}.")
 
 
 def _find_modules_here() -> None:

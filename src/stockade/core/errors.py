@@ -54,6 +54,12 @@ def amount(name: str, value: object) -> float:
     raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {quote(value)}.")
+    return value
+
+
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """`value` as an int, if it is a whole number within the bounds."""
     if isinstance(value, Integral) and not isinstance(value, bool):

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stockade.adapters.cage2_env import Cage2Env
-from stockade.adapters.cage2_lens import BELIEF_SPACES
 from stockade.core.errors import InputError
 from stockade.core.protocols import Actor
-from stockade.experiments.cage2_task import BELIEF
+from stockade.experiments.challenge_tasks import CAGE2_VIEW
 from stockade.experiments.policy import Policy, StoredPolicy
-from stockade.sims.cage2.script import scripted
 from stockade.sims.cage2.tables import OBS_SIZE
 from stockade.sims.cage2.view import Watch
 
@@ -58,10 +56,7 @@ def cage2_policy(stored: StoredPolicy | None, env: Any) -> Cage2Policy:
     """With nothing stored, the script."""
     if env is not None and not isinstance(getattr(env, "unwrapped", None), Cage2Env):
         raise InputError("The policy is for stockade/Cage2-v0. To play it in CybORG, leave out `env`.")
-    if stored is None:
-        return Cage2Policy(scripted)
-    if stored.interface != BELIEF:
-        raise InputError("The policy reads another version of the belief view. Upgrade Stockade, or train it again.")
-    policy = Cage2Policy(stored.actor(BELIEF_SPACES, None))
-    policy.stored = stored
+    policy = Cage2Policy(CAGE2_VIEW.actor(stored, None))
+    if stored:
+        policy.stored = stored
     return policy

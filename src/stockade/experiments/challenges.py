@@ -6,6 +6,7 @@ from typing import Any
 from stockade.experiments.statistics import Estimate
 from stockade.sims.cage2.attackers import ATTACKERS
 from stockade.sims.cage2.simulations import LENGTHS
+from stockade.sims.cage4.tables import STEPS
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ PROTOCOLS = {
         1000,
         Estimate(-54.57, -55.0, -54.14),
     ),
+    "cage4": Protocol("cage4", [{"steps": STEPS, "scored": True}], 100, Estimate(-113, -148, -78)),
 }
 
 

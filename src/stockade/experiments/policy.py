@@ -25,7 +25,7 @@ from stockade.experiments.tasks import Interface, Task, task_of
 from stockade.learn.settings import Settings, TabularSettings, TeamSettings, make_settings
 
 POLICY_VERSION = 1
-CAGE2_SCRIPT = "cage2-script"
+SCRIPTS = {"cage2-script": "cage2", "cage4-script": "cage4"}  # and the challenge of each
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "policies").glob("*.safetensors"))}
 
 
@@ -122,7 +122,7 @@ class TeamPolicy(Policy):
         idle = np.ones_like(self._first)
         idle[0, list(seats.values())] = False
         actor: Any = self._actor
-        memory, [chosen] = actor.memory, actor(features[None], legal[None], self._first)
+        memory, [chosen] = getattr(actor, "memory", None), actor(features[None], legal[None], self._first)
         if memory is not None:  # An agent that was not asked has seen nothing.
             actor.memory = np.where(idle[..., None], memory, actor.memory)
         self._first = self._first & idle
@@ -151,12 +151,19 @@ def load_policy(source: str | os.PathLike[str], *, env: Any = None, seed: int | 
     With `env`, it is checked against that environment, and a size-free policy learns the names of its columns.
     IPPO and MAPPO draw their actions from `seed`, or with None play their likeliest.
     """
-    stored = None if source == CAGE2_SCRIPT and not Path(source).exists() else StoredPolicy.load(find_policy(source))
-    if stored is None or (isinstance(stored.interface, dict) and "cage2" in stored.interface):
+    script = None if Path(source).exists() else SCRIPTS.get(str(source))
+    stored = None if script else StoredPolicy.load(find_policy(source))
+    marks = stored.interface if stored and isinstance(stored.interface, dict) else [script]
+    if "cage2" in marks:
         from stockade.experiments.cage2_policy import cage2_policy  # It builds on this module.
 
         return cage2_policy(stored, env)
-    if isinstance(stored.interface, dict) and "contest" in stored.interface:
+    if "cage4" in marks:
+        from stockade.experiments.cage4_policy import Cage4Policy  # It builds on this module.
+
+        return Cage4Policy(stored, env, seed)
+    assert stored
+    if "contest" in marks:
         from stockade.experiments.contest_policy import defender_policy  # It builds on this module.
 
         return defender_policy(stored, env, seed)

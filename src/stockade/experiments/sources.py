@@ -17,7 +17,7 @@ import gymnasium
 from stockade.core.errors import InputError, quote, suggest
 
 _PYTHON_NAME = re.compile(r"([^\W\d]\w*(?:\.\w+)*)(?::(\w+))?")
-CONTEST = "contest"
+CONTEST, CAGE4 = "contest", "cage4"
 _MAKERS = ("parallel_env", "env")  # as PettingZoo's modules call them
 
 
@@ -83,7 +83,7 @@ def _remedy(name: str) -> str:
     if module in sys.modules and _PYTHON_NAME.fullmatch(name):
         return "Name a module that has `parallel_env` or `env`, MODULE:FUNCTION, or MODULE:ID for an id it registers."
     siblings = pkgutil.iter_modules(getattr(sys.modules.get(package), "__path__", []), f"{package}.")
-    return suggest(name, [each.name for each in siblings] or [*gymnasium.registry, CONTEST])
+    return suggest(name, [each.name for each in siblings] or [*gymnasium.registry, CONTEST, CAGE4])
 
 
 def _maker(source: Any) -> Callable[..., Any] | None:
@@ -93,6 +93,10 @@ def _maker(source: Any) -> Callable[..., Any] | None:
         from stockade.experiments.contests import contest_env  # It builds on this module.
 
         return functools.partial(contest_env, side="defenders")
+    if source == CAGE4:
+        from stockade.adapters.cage4_env import Cage4Env  # PettingZoo is loaded only where it is needed.
+
+        return Cage4Env
     if isinstance(source, str) and source not in gymnasium.registry and (parts := _PYTHON_NAME.fullmatch(source)):
         try:
             source, function = importlib.import_module(parts[1]), parts[2]

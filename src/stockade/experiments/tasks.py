@@ -22,6 +22,7 @@ from stockade.experiments.sources import Env as Env
 from stockade.experiments.sources import EnvSource as EnvSource
 from stockade.experiments.sources import is_team, make_env
 from stockade.learn.settings import NeuralSettings, Settings, TabularSettings
+from stockade.sims.cage4.simulations import Cage4
 from stockade.sims.intrusion.briefing import brief, milestones
 from stockade.sims.intrusion.simulations import UNOBSERVED, Intrusion
 from stockade.sims.intrusion.views import Incentives
@@ -34,7 +35,7 @@ Contender = Callable[[int, int], tuple[Environments, Actor]]
 
 ENDLESS = 100_000  # the step limit of an environment that sets none
 _ENVS_A_THREAD = 1024
-_NO_BELIEF = "The belief view is only for stockade/Cage2-v0. Name that environment, or train with another view."
+_NO_BELIEF = "The belief view is only for stockade/Cage2-v0 and cage4. Name one of them, or train with another view."
 
 
 class Task:
@@ -156,6 +157,10 @@ def _task(make: Callable[[], Env], example: Env) -> Task:
         from stockade.experiments.contest_task import ContestTask  # It builds on this module.
 
         return ContestTask(example.simulation, team=is_team(example))  # type: ignore[attr-defined]
+    if is_team(example) and isinstance(vars(example).get("simulation"), Cage4):  # A wrapper may change anything.
+        from stockade.experiments.challenge_tasks import Cage4Task  # It builds on this module.
+
+        return Cage4Task(make, example)
     if is_team(example):
         from stockade.experiments.team_tasks import TeamTask  # It builds on this module.
 
@@ -165,7 +170,7 @@ def _task(make: Callable[[], Env], example: Env) -> Task:
     if isinstance(example, IntrusionEnv):
         return IntrusionTask(example.simulation)
     if isinstance(example, Cage2Env):
-        from stockade.experiments.cage2_task import Cage2Task  # It builds on this module.
+        from stockade.experiments.challenge_tasks import Cage2Task  # It builds on this module.
 
         return Cage2Task(make, example)
     return Task(make, example)

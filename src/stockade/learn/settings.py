@@ -50,7 +50,7 @@ class NeuralSettings(Settings):
     most_gradient: Amount = 1.0
     reward_scale: Amount = 1.0
     masks: bool = True
-    view: Literal["raw", "facts", "size-free", "belief"] = "raw"  # The last is for CAGE Challenge 2.
+    view: Literal["raw", "facts", "size-free", "belief"] = "raw"  # The last is for the CAGE challenges.
     # For Stockade's attack environments:
     rows: Size = 20  # the most distinct hosts that the size-free view shows in training
     prize: Amount = 1.0  # the weight of hosts' values against costs

@@ -1,0 +1,79 @@
+"""Teams of CAGE Challenge 4 that keep a memory, played one observation at a time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stockade.adapters.cage4_env import Cage4Env
+from stockade.core.errors import InputError, whole_number
+from stockade.experiments.challenge_tasks import CAGE4_VIEW
+from stockade.experiments.policy import StoredPolicy, TeamPolicy
+from stockade.sims.cage4 import tables as t
+from stockade.sims.cage4.view import Watch
+
+
+class Cage4Policy(TeamPolicy):
+    """It takes the challenge's observations, padded or not, and returns its actions, here or in CybORG.
+
+    With nothing stored it is the script. It needs no masks, and reads none.
+    """
+
+    _team: Any
+
+    def __init__(self, stored: StoredPolicy | None, env: Any = None, seed: int | None = 0) -> None:
+        inner = getattr(env, "unwrapped", None)
+        if env is not None and not isinstance(inner, Cage4Env):
+            raise InputError('The policy is for parallel_env("cage4"). To play it in CybORG, leave out `env`.')
+        self._stored, self._steps = stored, inner.simulation.steps if inner else t.STEPS
+        self._actor = CAGE4_VIEW.actor(stored, None)
+        if stored:
+            self.stored = stored
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._actor = CAGE4_VIEW.actor(self._stored, whole_number("seed", seed, 0))
+        self._first, self._team = np.ones((1, t.DEFENDERS), np.bool_), _MemorySenses(self._steps)
+
+
+class _MemorySenses:
+    """Each defender counts its own steps, so they can be asked together or in turn."""
+
+    names = t.AGENT_NAMES
+
+    def __init__(self, steps: int) -> None:
+        self.watch, self.now = Watch(1, steps), np.full((1, t.DEFENDERS), -1)
+        self.obs = np.zeros((1, t.DEFENDERS, t.OBS_SIZE), np.float32)
+
+    def sense(self, seen: Mapping[int, tuple[Any, Any]]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        checked = {seat: _observation(seat, obs) for seat, (obs, _) in seen.items()}
+        for seat, obs in checked.items():
+            # The challenge's scoring never says that an episode has begun, but the phase goes back.
+            self.now[0, seat] = 0 if obs[0] < self.obs[0, seat, 0] else self.now[0, seat] + 1
+            self.obs[0, seat, : len(obs)] = obs
+        rows, legal = self.watch.look(self.obs, np.maximum(self.now, 0))
+        return rows[0], legal[0]
+
+    def action(self, seat: int, chosen: int) -> int:
+        return self.watch.play_one(seat, chosen)
+
+
+def _observation(seat: int, given: Any) -> NDArray[Any]:
+    try:
+        obs = np.asarray(given)
+    except ValueError:  # It is ragged.
+        obs = np.zeros(0)
+    if not (
+        obs.shape in ((t.OBS_SIZES[seat],), (t.OBS_SIZE,))
+        and obs.dtype.kind in "biuf"
+        and obs[0] in range(t.PHASES)
+        and (obs[1:] == (obs[1:] != 0)).all()
+        and obs[1 + t.ZONE_SUBNETS[seat, 0]]
+    ):
+        raise InputError(
+            f"This is not an observation of {t.AGENT_NAMES[seat]} in CAGE Challenge 4, which is the phase and then "
+            f"{t.OBS_SIZES[seat] - 1} zeros and ones that begin with its subnet."
+        )
+    return obs
