@@ -1,8 +1,8 @@
 """The same measures of episodes of CAGE Challenge 4, in the real CybORG and in our simulator."""
 
-
 import numpy as np
 
+from stockade import with_findings
 from stockade.sims.cage4 import tables as t
 from stockade.sims.cage4.attackers import MOVES
 from stockade.sims.cage4.simulations import cage4_batch
@@ -20,13 +20,13 @@ _FAILURES = {"GreenLocalWork": "failed work", "GreenAccessService": "failed acce
 
 
 def sleeping(seed):
-    """A team takes padded observations and masks and the step's number, and returns joint actions."""
-    return lambda obs, mask, step: np.broadcast_to(SLEEP, mask.shape[:2])
+    """A team takes padded observations, findings, masks and the step's number, and returns joint actions."""
+    return lambda obs, findings, mask, step: np.broadcast_to(SLEEP, mask.shape[:2])
 
 
 def at_random(seed):
     chance = np.random.default_rng(seed)
-    return lambda obs, mask, step: (chance.random(mask.shape, np.float32) + mask).argmax(-1)
+    return lambda obs, findings, mask, step: (chance.random(mask.shape, np.float32) + mask).argmax(-1)
 
 
 def _alerts(obs):
@@ -42,7 +42,7 @@ def measure(team, episodes, seed):
     batch = cage4_batch(episodes)
     io, state, sums = batch.reset(seed), batch.state, np.zeros((episodes, t.PHASES, len(MEASURES)))
     for step in range(t.STEPS - 2):
-        batch.step(team(io.obs, io.mask, step))
+        batch.step(team(io.obs, state.findings, io.mask, step))
         used = state.sessions[:, : state.clock["sessions"].max()]
         rooted = used["root"] & (used["attacker"] >= 0) & (np.arange(used.shape[1]) < state.clock["sessions"][:, None])
         sessions, attackers = state.hosts["sessions"], state.attackers
@@ -72,18 +72,19 @@ def measure_cyborg(team, seed):
     env, sums = cyborg(seed), np.zeros((t.PHASES, len(MEASURES)))
     seen, info = env.reset()
     mask, inner = np.array([[info[name]["action_mask"] for name in t.AGENT_NAMES]]), env.env.environment_controller
-    obs = _stacked(seen)
+    obs = _stacked(seen, env)
     for step in range(t.STEPS - 2):
-        [actions] = team(obs, mask, step).tolist()
+        [actions] = team(obs[..., :-1].copy(), obs[..., -1], mask, step).tolist()
         seen, rewards, *_ = env.step(dict(zip(t.AGENT_NAMES, actions, strict=True)))
-        obs, now = _stacked(seen), _true_measures(inner)
+        obs, now = _stacked(seen, env), _true_measures(inner)
         now["process alerts"], now["connection alerts"] = _alerts(obs[0])
         assert sum(now[f"{part} reward"] for part in t.REWARD_PARTS) == rewards[t.AGENT_NAMES[0]]
         sums[inner.state.mission_phase] += [now[name] for name in MEASURES]
     return sums
 
 
-def _stacked(seen):
+def _stacked(seen, env):
+    seen = with_findings(seen, env.env)
     return np.array([[seen[name] for name in t.AGENT_NAMES]], np.float32)
 
 

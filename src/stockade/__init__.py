@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from stockade.adapters.cage4_env import with_findings as with_findings
     from stockade.assessment import assess as assess
     from stockade.assessment import compare as compare
     from stockade.assessment import design as design
@@ -71,6 +72,7 @@ _EXPORTS = {
     "solve_pomdp": "solve.pomdp.solving",
     "sweep": "learning",
     "train": "learning",
+    "with_findings": "adapters.cage4_env",
 }
 __all__ = list(_EXPORTS)
 

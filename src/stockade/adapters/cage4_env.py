@@ -23,6 +23,7 @@ class Cage4Env(ParallelEnv[str, NDArray[np.int64], int]):  # type: ignore[misc]
     """The five defenders, as CybORG's `BlueEnterpriseWrapper` presents them.
 
     Observation: 92 numbers as int64, or 210 for headquarters. `info["action_mask"]` shows which hosts there are.
+    With `analyses`, one more number says which files an analysis has just found.
     Action: one of 82, or 242, named by `action_labels`. An agent with none, or with a masked one, sleeps.
     Reward: the same for all, for users' failures, impacts and restores.
     Ending: all agents are both terminated and truncated one step short of `steps`.
@@ -32,12 +33,18 @@ class Cage4Env(ParallelEnv[str, NDArray[np.int64], int]):  # type: ignore[misc]
     metadata: dict[str, Any] = {"name": "cage4", "render_modes": ["human", "ansi"], "is_parallelizable": True}  # noqa: RUF012
 
     def __init__(
-        self, steps: int = t.STEPS, *, scored: bool = False, pad_spaces: bool = False, render_mode: str | None = None
+        self,
+        steps: int = t.STEPS,
+        *,
+        scored: bool = False,
+        pad_spaces: bool = False,
+        analyses: bool = False,
+        render_mode: str | None = None,
     ) -> None:
         if render_mode is not None:
             one_of("render mode", render_mode, self.metadata["render_modes"])
         self.simulation, self.render_mode = cage4_simulation(steps, scored), render_mode
-        self.batch = Batch(self.simulation, autoreset=Autoreset.NEVER)
+        self.batch, self.analyses = Batch(self.simulation, autoreset=Autoreset.NEVER), flag("analyses", analyses)
         self.agents, self.possible_agents = [], list(t.AGENT_NAMES)
         sizes = zip(t.OBS_SIZES.tolist(), t.ACTION_COUNTS.tolist(), strict=True)
         self._seats = {
@@ -46,7 +53,9 @@ class Cage4Env(ParallelEnv[str, NDArray[np.int64], int]):  # type: ignore[misc]
         }
         self.observation_spaces, self.action_spaces = {}, {}
         for name, (_, size, count) in self._seats.items():
-            self.observation_spaces[name] = spaces.MultiDiscrete([t.PHASES] + [2] * (size - 1))
+            self.observation_spaces[name] = spaces.MultiDiscrete(
+                [t.PHASES] + [2] * (size - 1) + [2 ** len(t.FILES)] * analyses
+            )
             self.action_spaces[name] = spaces.Discrete(count)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -105,7 +114,20 @@ class Cage4Env(ParallelEnv[str, NDArray[np.int64], int]):  # type: ignore[misc]
         obs, mask = io.obs[0].astype(np.int64), io.mask[0].astype(np.int8)
         for name, (seat, size, count) in self._seats.items():
             seen[name], infos[name] = obs[seat, :size], {"action_mask": mask[seat, :count]}
+        if self.analyses:
+            found = self.batch.state.findings[0]
+            seen = {name: np.append(own, each) for (name, own), each in zip(seen.items(), found, strict=True)}
         return seen, infos
+
+
+def with_findings(obs: Mapping[str, Any], cyborg: Any) -> dict[str, NDArray[np.int64]]:
+    """The observations of CybORG's flat wrapper as `analyses=True` has them, from what `cyborg` told each agent."""
+    extended = {}
+    for agent, own in obs.items():
+        hosts = [each for each in cyborg.get_observation(agent).values() if isinstance(each, dict)]
+        names = {file.get("File Name") for host in hosts for file in host.get("Files", ())}
+        extended[agent] = np.append(own, sum(1 << bit for bit, name in enumerate(t.FILES) if name in names))
+    return extended
 
 
 def seat_of(agent: Any) -> int:

@@ -11,7 +11,7 @@ from stockade.core.protocols import Arrays, Spaces, prefixed
 from stockade.sims.cage4.hindsight import HIDDEN, reveal
 from stockade.sims.cage4.simulations import Cage4
 from stockade.sims.cage4.tables import DEFENDERS
-from stockade.sims.cage4.view import CHOICES, FEATURES, ROWS, SLEEP, Watch
+from stockade.sims.cage4.view import CHOICES, FEATURES, ROWS, SLEEP, UNTOLD, Watch
 
 MEMORY_SPACES = Spaces((ROWS, FEATURES), CHOICES, agents=DEFENDERS, hidden=HIDDEN)
 
@@ -19,13 +19,14 @@ MEMORY_SPACES = Spaces((ROWS, FEATURES), CHOICES, agents=DEFENDERS, hidden=HIDDE
 class MemoryLens:
     spaces = MEMORY_SPACES
 
-    def __init__(self, simulation: Cage4, size: int) -> None:
-        self.watch = Watch(size, simulation.steps, HIDDEN)
+    def __init__(self, simulation: Cage4, size: int, analyses: bool) -> None:
+        self.watch, self.analyses = Watch(size, simulation.steps, HIDDEN), analyses
 
     def look(self, batch: Batch) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        io = batch.buffers
-        rows, legal = self.watch.look(io.obs, np.repeat(io.steps[:, None], DEFENDERS, 1))
-        reveal(batch.state, rows)
+        io, findings = batch.buffers, batch.state.findings
+        findings = findings if self.analyses else np.full(findings.shape, UNTOLD)
+        rows, legal = self.watch.look(io.obs, findings, np.repeat(io.steps[:, None], DEFENDERS, 1))
+        reveal(batch.state, self.watch.memory, rows)
         return rows, legal
 
     def play(self, batch: Batch, actions: NDArray[Any]) -> NDArray[Any]:
@@ -39,8 +40,8 @@ class MemoryEnvironments(NativeEnvironments):
 
     lens: MemoryLens
 
-    def __init__(self, simulation: Cage4, size: int, seed: int) -> None:
-        super().__init__(simulation, MemoryLens(simulation, size), size, seed)
+    def __init__(self, simulation: Cage4, size: int, seed: int, analyses: bool = False) -> None:
+        super().__init__(simulation, MemoryLens(simulation, size, analyses), size, seed)
 
     def stagger(self) -> None:
         """Spread the environments over an episode, so that every round of training meets every phase."""

@@ -1,5 +1,6 @@
 """The CAGE challenges as learners meet them: through what a defender has worked out, or as the bare observations."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -35,10 +36,14 @@ class BeliefView(NamedTuple):
 
 CAGE2_VIEW = BeliefView({"cage2": 1}, BELIEF_SPACES, BeliefEnvironments, cage2_script.scripted)
 CAGE4_VIEW = BeliefView({"cage4": 1}, MEMORY_SPACES, MemoryEnvironments, cage4_script.scripted)
+CAGE4_ANALYST = CAGE4_VIEW._replace(
+    interface={"cage4": 1, "analyses": True}, environments=functools.partial(MemoryEnvironments, analyses=True)
+)
 
 
 class _ChallengeTask(Task):
-    view: BeliefView
+    view: BeliefView  # for training
+    scripted: Mapping[str, BeliefView]  # every view that may play here, by the name of its script
 
     def interface(self, settings: Settings) -> Interface:
         if getattr(settings, "view", None) != "belief":
@@ -52,30 +57,38 @@ class _ChallengeTask(Task):
         return self.view.spaces if self.interface(settings) == self.view.interface else super().spaces(settings)
 
     def adapt(self, interface: Interface, settings: Settings) -> Interface:
-        return interface if interface == self.view.interface else super().adapt(interface, settings)
+        return interface if self._view_of(interface) else super().adapt(interface, settings)
 
     def environments(self, interface: Any, settings: Settings, size: int, seed: int, training: bool) -> Environments:
-        if interface == self.view.interface:
-            return self.view.environments(self.simulation, size, seed)
+        if view := self._view_of(interface):
+            return view.environments(self.simulation, size, seed)
         return super().environments(interface, settings, size, seed, training)
 
     def scripts(self) -> dict[str, Contender]:
-        return {"scripted": lambda size, seed: (self.view.environments(self.simulation, size, seed), self.view.script)}
+        def contender(view: BeliefView) -> Contender:
+            return lambda size, seed: (view.environments(self.simulation, size, seed), view.script)
+
+        return {name: contender(view) for name, view in self.scripted.items()}
+
+    def _view_of(self, interface: Interface) -> BeliefView | None:
+        return next((view for view in self.scripted.values() if view.interface == interface), None)
 
 
 class Cage2Task(_ChallengeTask):
-    view = CAGE2_VIEW
+    view, scripted = CAGE2_VIEW, {"scripted": CAGE2_VIEW}
 
     def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return recipes.for_cage2(algo)
 
 
 class Cage4Task(_ChallengeTask, TeamTask):
-    view = CAGE4_VIEW
+    """The challenge lets each team choose its own wrapper, so either view may play."""
+
+    scripted = {"scripted": CAGE4_VIEW, "scripted analyst": CAGE4_ANALYST}  # noqa: RUF012
 
     def __init__(self, make: Callable[[], Any], example: Any) -> None:
         TeamTask.__init__(self, make, example)
-        self.simulation = example.simulation
+        self.simulation, self.view = example.simulation, CAGE4_ANALYST if example.analyses else CAGE4_VIEW
 
     def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return {} if chosen.get("view") == "raw" else recipes.for_cage4(algo)

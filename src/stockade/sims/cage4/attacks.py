@@ -88,6 +88,7 @@ def _exploit(world: State, zone: int, host: int, openings: int, origin: int, luc
             alert_connection(world, origin)
     abroad = t.ZONE_OF[host // t.PLACES] != zone
     session = world.sessions[open_session(world, host, abroad, luck)]
+    world.hosts[host].files |= t.EXPLOITED
     if exploit == _BRUTE_FORCE or uniform(luck, 0) < _EXPLOIT_NOTICED:
         alert_process(world, host)
         flag(world, session)
@@ -106,6 +107,7 @@ def _escalate(world: State, zone: int, host: int, able: bool, luck: Streams) -> 
         if not (count and able):
             return False
         world.sessions[chosen].root = True
+        world.hosts[host].files |= t.ESCALATED
     _advance(world, zone, host, a.USER, a.ROOT)
     for subnet in range(t.SUBNETS if host % t.PLACES == 0 else 0):
         if t.LEADS[host // t.PLACES, subnet]:

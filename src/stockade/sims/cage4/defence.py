@@ -23,8 +23,9 @@ def defend(world: State, zone: int, action: int, luck: Streams) -> None:
             charge(world, t.RESTORING, t.RESTORE_COST, zone)
         if not job.wait:
             job.action, job.wait = action, t.DURATIONS[asked.kind]
+    world.findings[zone] = 0
     if job.wait == 1:
-        _carry_out(world, t.ORDERS[zone, job.action], luck)
+        _carry_out(world, zone, t.ORDERS[zone, job.action], luck)
     job.wait = max(job.wait - 1, 0)
 
 
@@ -36,9 +37,11 @@ def evicts(world: State, order: Any, session: Any) -> bool:
 
 
 @rule
-def _carry_out(world: State, order: Any, luck: Streams) -> None:
-    """Monitoring is automatic, and the observation has no place for what an analysis finds."""
-    if order.kind == t.BLOCK:
+def _carry_out(world: State, zone: int, order: Any, luck: Streams) -> None:
+    """Monitoring is automatic."""
+    if order.kind == t.ANALYSE:
+        world.findings[zone] = world.hosts[order.host].files
+    elif order.kind == t.BLOCK:
         world.subnets[order.subnet].blocked |= 1 << order.source
     elif order.kind == t.ALLOW:
         world.subnets[order.subnet].blocked &= ~(1 << order.source)

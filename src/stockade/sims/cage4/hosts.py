@@ -35,7 +35,7 @@ def draw_bit(bits: int, luck: Streams) -> int:
 
 @rule
 def reinstall(host: Any) -> None:
-    host.running, host.failure, host.decoy_pid = host.installed, 0.0, 0
+    host.running, host.failure, host.decoy_pid, host.files = host.installed, 0.0, 0, 0
     fill(host.wear, 0)
 
 

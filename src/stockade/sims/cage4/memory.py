@@ -18,6 +18,7 @@ LONG_AGO = -1000
 _PHISHED = t.PHISHING / 3  # for each user and step
 _HINT = 0.04  # the chance that a process alert alone, on a user's host, is a breach
 _FALSE_PING = 0.4  # how much likelier a connection alert is on a server that is held than on one that is not
+_RETURNS = 0.06  # An attacker that is driven out and then phishes the last host it held thinks that it holds it still.
 _ESCALATES, _MOVE_STEPS = 0.75, 2.7  # on choosing a breached host; the mean length of a move
 _FIRST_SOURCE = 10.0  # how much likelier an attack is to come from the attacker's first host than from another
 
@@ -31,9 +32,11 @@ NOTE = record(
     pinged_at="i4",  # a connection alert that was not part of a breach
     restored_at="i4",
     removed_at="i4",
+    analysed_at="i4",
     decoys="i4",
     flags="i4",  # sure breaches, in the whole episode
     tested="?",  # whether a sure breach was removed, so that a new scan will show it to be clean
+    rooted="?",  # whether an analysis has shown it
     exists="?",
 )
 DESK = record(
@@ -103,12 +106,12 @@ def forget(desk: Any, notes: Any, zone: int) -> None:
 
 
 @rule
-def note_step(desk: Any, notes: Any, zone: int, obs: Any, now: int) -> None:
+def note_step(desk: Any, notes: Any, zone: int, obs: Any, found: int, now: int) -> None:
     """An action takes effect before the attacks of its last step."""
     if not desk.wait:
         desk.action, desk.wait, desk.turns = desk.asked, t.DURATIONS[t.ORDERS[zone, desk.asked].kind], desk.turns + 1
     if desk.wait == 1:
-        _note_effect(desk, notes, zone, now)
+        _note_effect(desk, notes, zone, found, now)
     desk.now, desk.wait = now, desk.wait - 1
     desk.heat[0] *= 0.9
     desk.heat[1] *= 0.98
@@ -177,13 +180,16 @@ def _note_target(note: Any, sure: bool) -> None:
 
 
 @rule
-def _note_effect(desk: Any, notes: Any, zone: int, now: int) -> None:
+def _note_effect(desk: Any, notes: Any, zone: int, found: int, now: int) -> None:
     kind = t.ORDERS[zone, desk.action].kind
-    if kind not in (t.REMOVE, t.RESTORE, t.DECOY):
+    if kind not in (t.ANALYSE, t.REMOVE, t.RESTORE, t.DECOY):
         return
     host = desk.action - t.FIRST_ACTION[zone, kind]
     note = notes[host]
-    if kind == t.DECOY:
+    if kind == t.ANALYSE:
+        note.analysed_at, note.rooted = now, found & t.ESCALATED != 0
+        note.held = 1.0 if note.rooted else note.held
+    elif kind == t.DECOY:
         note.decoys += 1
     elif kind == t.REMOVE:
         note.held, note.tested = outlasts(desk, note, host, now), note.tested or note.breach == 1
@@ -191,14 +197,16 @@ def _note_effect(desk: Any, notes: Any, zone: int, now: int) -> None:
     else:
         if note.origin > 0.5:
             desk.purged_at, desk.purges = now, desk.purges + 1
+        claimed = max(note.breach, note.held, note.first >= _FIRST_SOURCE and not note.restored_at)
         _wipe(note, now)
+        note.held = _RETURNS * claimed * has_user(host)
 
 
 @rule
 def _wipe(note: Any, now: int) -> None:
     note.breach = note.held = note.origin = 0.0
-    note.decoys, note.tested, note.breached_at = 0, False, LONG_AGO
-    note.clean_at = note.restored_at = note.removed_at = now
+    note.decoys, note.tested, note.rooted, note.breached_at = 0, False, False, LONG_AGO
+    note.clean_at = note.restored_at = note.removed_at = note.analysed_at = now
 
 
 @rule

@@ -27,7 +27,7 @@ def _reset(tables: Tables, state: State, io: Buffers, env: int) -> None:
         fill(world.stages[zone], attackers.UNKNOWN)
     for zone in range(t.DEFENDERS):
         world.attackers[zone].subnets = 1 << t.ZONE_SUBNETS[zone, below(luck, 0, t.ZONE_SIZES[zone])]
-        world.jobs[zone].wait = world.outbox[zone] = 0
+        world.jobs[zone].wait = world.outbox[zone] = world.findings[zone] = 0
     contractors = world.subnets[t.CONTRACTOR]
     places = (1 << signed(contractors.servers)) - 1 | (1 << signed(contractors.users)) - 1 << t.SERVERS
     open_session(world, t.CONTRACTOR * t.PLACES + draw_bit(places, luck), True, luck)

@@ -40,6 +40,7 @@ HOST = record(
     running="u2",
     decoy_pid="i4",  # the latest
     sessions="u1",
+    files="u1",  # bits, of what intruders have left
     wear=f"{t.SERVICES}u1",
 )
 SESSION = record(
@@ -87,6 +88,7 @@ class State(NamedTuple):
     numbers: Any  # (E, attackers, numbers) of every able session that it has had
     jobs: Any  # (E, defenders)
     outbox: Any  # (E, defenders) a byte to send with the next step, whose lowest bit is read first
+    findings: Any  # (E, defenders) the files that its analysis found, in the step that it ended
 
 
 def new_state(size: int) -> State:
@@ -103,6 +105,7 @@ def new_state(size: int) -> State:
         numbers=np.zeros((size, t.ATTACKERS, MOST_NUMBERS), np.int32),
         jobs=np.zeros((size, t.DEFENDERS), JOB),
         outbox=np.zeros((size, t.DEFENDERS), np.uint8),
+        findings=np.zeros((size, t.DEFENDERS), np.uint8),
     )
 
 

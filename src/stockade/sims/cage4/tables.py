@@ -136,3 +136,6 @@ AT_CONNECTIONS, BLOCK_SIZE = AT_PROCESSES + PLACES, AT_PROCESSES + 2 * PLACES
 MESSAGE_BITS = 8
 OBS_SIZES = 1 + BLOCK_SIZE * ZONE_SIZES + (DEFENDERS - 1) * MESSAGE_BITS
 OBS_SIZE = int(OBS_SIZES.max())
+# What an analysis finds, as bits. CybORG tells the defender, but its stock wrappers leave that out of the observation.
+FILES = ("cmd.sh", "escalate.sh")
+EXPLOITED, ESCALATED = 1, 2

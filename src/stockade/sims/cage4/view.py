@@ -13,22 +13,33 @@ from stockade.core.compile import kernel, rule
 from stockade.core.loops import fill, signed
 from stockade.sims.cage4 import tables as t
 from stockade.sims.cage4.hosts import lowest_bit
-from stockade.sims.cage4.memory import LONG_AGO, Memory, forget, has_user, hosts_in, new_memory, note_step, outlasts, phished
+from stockade.sims.cage4.memory import (
+    LONG_AGO,
+    Memory,
+    forget,
+    has_user,
+    hosts_in,
+    new_memory,
+    note_step,
+    outlasts,
+    phished,
+)
 
-# After the first row come the most suspect hosts, the one with the fewest decoys, and the user longest left alone.
-SUSPECTS = 3
-BAREST, STALEST, ROWS = range(1 + SUSPECTS, 4 + SUSPECTS)
-OPTIONS = 3  # in a row
-SLEEP, BLOCK, ALLOW = range(OPTIONS)  # in the first
-REMOVE, RESTORE, DECOY = range(OPTIONS)  # in the others
-_KINDS = np.array([t.REMOVE, t.RESTORE, t.DECOY])
-CHOICES, FEATURES = ROWS * OPTIONS, 36
+# After the first row come the most suspect hosts, and then the one most overdue for a look.
+SUSPECTS = 2
+OVERDUE, ROWS = 1 + SUSPECTS, 2 + SUSPECTS
+OPTIONS = 4  # in a row
+SLEEP, BLOCK, ALLOW = range(3)  # in the first
+REMOVE, RESTORE, DECOY, ANALYSE = range(OPTIONS)  # in the others
+_KINDS = np.array([t.REMOVE, t.RESTORE, t.DECOY, t.ANALYSE])
+CHOICES, FEATURES = ROWS * OPTIONS, 32
 
 # In every row:
 TIME, STAKE, NEXT_STAKE, SIZE, HEAT, SLOW_HEAT, WOKE, PURGES, UNANSWERED, SCANNED, UNTOUCHED, SUSPICION = range(12)
-SERVER, DECOYS, BREACH, BREACH_AGE, OUTLASTS, FIRST, ORIGIN, PHISHED, TESTED = range(12, 21)  # of a host
-PINGED, FLAGS, SINCE_RESTORE, SINCE_REMOVAL, IS_HOST, IS_SCANNED = range(21, 27)
-BUSY, OPEN_LINK, BLOCKED_LINK = 27, 28, 32  # in the first row, which offers one link of each sort
+SERVER, DECOYS, BREACH, BREACH_AGE, OUTLASTS, FIRST, ORIGIN, PHISHED, TESTED, ROOTED = range(12, 22)  # of a host
+PINGED, IS_SCANNED, FLAGS, SINCE_RESTORE, SINCE_REMOVAL, SINCE_ANALYSIS, DOUBT, IS_HOST = range(22, 30)
+BUSY, OPEN_LINK, BLOCKED_LINK = 23, 24, 28  # in the first row, which offers one link of each sort
+UNTOLD = -1
 FORBIDDEN, INTERNAL, FROM_CONTRACTORS, OFFERED = range(4)  # of a link
 
 
@@ -49,10 +60,13 @@ class Watch:
         self.memory, self._steps, self._width = new_memory(size), steps, ROWS * FEATURES + hidden
         self._actions = np.zeros((size, t.DEFENDERS, CHOICES), np.int64)
 
-    def look(self, obs: Any, now: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """The rows laid end to end, and the legal choices, from padded observations after `now` steps of each."""
+    def look(self, obs: Any, findings: Any, now: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """The rows laid end to end, and the legal choices, from padded observations after `now` steps of each defender.
+
+        One whose finding is `UNTOLD` is offered no analyses.
+        """
         rows, legal = np.zeros((*obs.shape[:2], self._width), np.float32), np.zeros(self._actions.shape, np.bool_)
-        _look(self.memory, obs, now, self._steps, rows, legal, self._actions)
+        _look(self.memory, obs, findings.astype(np.int64), now, self._steps, rows, legal, self._actions)
         return rows, legal
 
     def play(self, choices: NDArray[Any]) -> NDArray[np.int64]:
@@ -68,21 +82,21 @@ class Watch:
 
 
 @kernel
-def _look(memory: Memory, obs: Any, now: Any, steps: int, rows: Any, legal: Any, actions: Any) -> None:
+def _look(memory: Memory, obs: Any, found: Any, now: Any, steps: int, rows: Any, legal: Any, actions: Any) -> None:
     for env in range(len(obs)):
         for zone in range(t.DEFENDERS):
             desk, notes, seen = memory.desks[env, zone], memory.notes[env, zone], rows[env, zone]
             if not now[env, zone]:
                 forget(desk, notes, zone)
             elif now[env, zone] != desk.now:
-                note_step(desk, notes, zone, obs[env, zone], now[env, zone])
+                note_step(desk, notes, zone, obs[env, zone], found[env, zone], now[env, zone])
             chosen, allowed = actions[env, zone], legal[env, zone]
             fill(chosen, t.FIRST_ACTION[zone, t.SLEEP])
             allowed[SLEEP] = True
             _show_zone(desk, notes, zone, int(obs[env, zone, 0]), steps, seen)
             if not desk.wait:
                 _offer_links(desk, zone, obs[env, zone], seen, allowed, chosen)
-                _offer_hosts(desk, notes, zone, seen, allowed, chosen)
+                _offer_hosts(desk, notes, zone, found[env, zone] != UNTOLD, seen, allowed, chosen)
 
 
 @rule
@@ -129,7 +143,7 @@ def _offer_links(desk: Any, zone: int, obs: Any, seen: Any, legal: Any, actions:
 
 
 @rule
-def _offer_hosts(desk: Any, notes: Any, zone: int, seen: Any, legal: Any, actions: Any) -> None:
+def _offer_hosts(desk: Any, notes: Any, zone: int, analyses: bool, seen: Any, legal: Any, actions: Any) -> None:
     """A host appears once, in the first row that it earns."""
     firsts, unshown = 1e-9, 0
     for host in range(hosts_in(zone)):
@@ -148,17 +162,21 @@ def _offer_hosts(desk: Any, notes: Any, zone: int, seen: Any, legal: Any, action
                 seen[row * FEATURES + column] = seen[column]
             _show_host(desk, notes[best], best, firsts, seen[row * FEATURES : (row + 1) * FEATURES])
             for option in range(OPTIONS):
-                legal[row * OPTIONS + option] = True
+                legal[row * OPTIONS + option] = analyses or option != ANALYSE
                 actions[row * OPTIONS + option] = t.FIRST_ACTION[zone, _KINDS[option]] + best
 
 
 @rule
 def _claim(desk: Any, note: Any, host: int, row: int, firsts: float) -> float:
-    if row == BAREST:
-        return 1 / (1 + note.decoys)
-    if row == STALEST:
-        return (1.0 + desk.now - note.removed_at) * has_user(host)
-    return 2 * note.breach + note.held + 0.5 * min(note.origin, 1.0) + _first(note, firsts)
+    if row == OVERDUE:
+        return _doubt(desk, note, host, firsts)
+    return 2 * (note.breach + note.rooted) + note.held + 0.5 * min(note.origin, 1.0) + _first(note, firsts) / 4
+
+
+@rule
+def _doubt(desk: Any, note: Any, host: int, firsts: float) -> float:
+    """In proportion to the time that an intruder may have had root unseen. It does most harm where a user works."""
+    return (1 + desk.now - note.analysed_at) * (0.01 + note.held + _first(note, firsts)) * (1 + has_user(host))
 
 
 @rule
@@ -177,3 +195,5 @@ def _show_host(desk: Any, note: Any, host: int, firsts: float, row: Any) -> None
     row[PINGED], row[IS_SCANNED] = 8 / (8 + now - note.pinged_at), _is_scanned(desk, note)
     row[FLAGS], row[SINCE_RESTORE] = min(note.flags / 3, 2.0), min((now - note.restored_at) / 200, 2.0)
     row[SINCE_REMOVAL] = min((now - note.removed_at) / 100, 2.0)
+    row[SINCE_ANALYSIS], row[ROOTED] = min((now - note.analysed_at) / 30, 2.0), note.rooted
+    row[DOUBT] = np.log1p(_doubt(desk, note, host, firsts)) / 2
