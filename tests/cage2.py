@@ -1,6 +1,5 @@
 """The real CybORG, episodes recorded from it, and a way to follow them in our simulator."""
 
-import importlib.util
 import inspect
 import random
 from pathlib import Path
@@ -10,8 +9,9 @@ import numpy as np
 
 import stockade
 from stockade.sims.cage2 import tables as t
+from tests.cyborg import has_cyborg
 
-HAS_CYBORG = importlib.util.find_spec("CybORG") is not None
+HAS_CYBORG = has_cyborg("Shared/Scenarios/Scenario2.yaml")
 _MOVES = (
     "Sleep",
     "DiscoverRemoteSystems",

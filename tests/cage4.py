@@ -1,12 +1,22 @@
 """The same measures of episodes of CAGE Challenge 4, in the real CybORG and in our simulator."""
 
+import hashlib
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 
-from stockade import with_findings
+import stockade
+from stockade.experiments.challenge_tasks import CAGE4_VIEW
+from stockade.experiments.policy import SHIPPED, StoredPolicy
 from stockade.sims.cage4 import tables as t
 from stockade.sims.cage4.attackers import MOVES
-from stockade.sims.cage4.simulations import cage4_batch
+from stockade.sims.cage4.view import UNTOLD, Watch
+from tests.cyborg import has_cyborg
 
+HAS_CYBORG = has_cyborg("Simulator/Scenarios/EnterpriseScenarioGenerator.py")
+RECORDED = Path(__file__).parent / "sims" / "cage4_in_cyborg.json"
 # Each is summed over the scored steps of each phase.
 MEASURES = (
     *("user hosts", "root hosts", "sessions", "active attackers", "process alerts", "connection alerts"),
@@ -29,6 +39,33 @@ def at_random(seed):
     return lambda obs, findings, mask, step: (chance.random(mask.shape, np.float32) + mask).argmax(-1)
 
 
+def watching(policy, analyses):
+    def team(seed):
+        actor, watches = CAGE4_VIEW.script, []
+        if policy:
+            actor = StoredPolicy.load(SHIPPED[policy]).actor(CAGE4_VIEW.spaces, seed)
+
+        def play(obs, findings, mask, step):
+            watches[:] = watches if step else [Watch(len(obs))]
+            now = np.full(findings.shape, step)
+            seen = watches[0].look(obs, findings if analyses else np.full(now.shape, UNTOLD), now)
+            return watches[0].play(actor(*seen, now == 0))
+
+        return play
+
+    return team
+
+
+TEAMS = {
+    "sleeping": sleeping,
+    "random": at_random,
+    "scripted": watching(None, False),
+    "scripted analyst": watching(None, True),
+    "learned": watching("cage4", False),
+    "learned analyst": watching("cage4-analyst", True),
+}
+
+
 def _alerts(obs):
     """Of the padded observations of all defenders."""
     blocks = [obs[..., zone, 1 + n * t.BLOCK_SIZE :] for zone in range(t.DEFENDERS) for n in range(t.ZONE_SIZES[zone])]
@@ -39,7 +76,7 @@ def _alerts(obs):
 
 def measure(team, episodes, seed):
     """Of shape (episodes, phases, measures)."""
-    batch = cage4_batch(episodes)
+    batch = stockade.cage4_batch(episodes)
     io, state, sums = batch.reset(seed), batch.state, np.zeros((episodes, t.PHASES, len(MEASURES)))
     for step in range(t.STEPS - 2):
         batch.step(team(io.obs, state.findings, io.mask, step))
@@ -57,14 +94,59 @@ def measure(team, episodes, seed):
     return sums
 
 
-def cyborg(seed, steps=t.STEPS):
+def scores(episodes):
+    """In each phase."""
+    return episodes[..., [name.endswith("reward") for name in MEASURES]].sum(-1)
+
+
+def summary(episodes):
+    """Each row is a measure or the return, and has a column for each phase and one for the whole episode."""
+    sums = np.concatenate([episodes, scores(episodes)[..., None]], axis=-1)
+    sums = np.concatenate([sums, sums.sum(1, keepdims=True)], axis=1).transpose(0, 2, 1)
+    return {"episodes": len(sums), "means": sums.mean(0), "deviations": sums.std(0, ddof=1)}
+
+
+def recorded(team):
+    return {name: np.array(each) for name, each in json.loads(RECORDED.read_text())[team].items()}
+
+
+def standard_errors_apart(real, ours):
+    """Of two summaries. A small sample understates the deviation of rare events, so the larger is used."""
+    deviations = np.maximum(real["deviations"], ours["deviations"])
+    errors = deviations * np.sqrt(1 / real["episodes"] + 1 / ours["episodes"])
+    return (real["means"] - ours["means"]) / np.maximum(errors, 1e-9)
+
+
+def fixed_part(env):
+    """A digest of what luck has no part in: names, spaces, phases, firewalls, durations, messages and the ending."""
+    chance, (obs, info), seen = np.random.default_rng(0), env.reset(), []
+    labels = {name: [re.sub(r"\[Invalid\] | \(.*?\)", "", each) for each in env.action_labels(name)] for name in obs}
+    certain = {
+        name: [n for n, label in enumerate(each) if not re.search(r"user_host_[3-9]|server_host_[1-5]|Padding", label)]
+        for name, each in labels.items()
+    }
+    for name in t.AGENT_NAMES:
+        assert all(info[name]["action_mask"][action] for action in certain[name])
+        seen += [labels[name], int(env.action_space(name).n), env.observation_space(name).nvec.tolist()]
+    while env.agents:
+        actions = {name: int(chance.choice(certain[name])) for name in t.AGENT_NAMES if chance.random() < 0.9}
+        messages = {name: chance.random(8) < 0.5 for name in t.AGENT_NAMES if chance.random() < 0.3}
+        obs, _, terminated, truncated, _ = env.step(actions, messages=messages)
+        for zone, name in enumerate(t.AGENT_NAMES):
+            fixed = np.array(obs[name])
+            fixed[1 : 1 + 59 * t.ZONE_SIZES[zone]].reshape(-1, 59)[:, 27:] = 0
+            seen += [fixed.tolist(), str(fixed.dtype), bool(terminated[name]), bool(truncated[name])]
+    return hashlib.sha256(json.dumps(seen).encode()).hexdigest()[:16]
+
+
+def cyborg(seed, steps=t.STEPS, pad_spaces=True):
     from CybORG import CybORG
     from CybORG.Agents import EnterpriseGreenAgent, FiniteStateRedAgent, SleepAgent
     from CybORG.Agents.Wrappers import BlueEnterpriseWrapper
     from CybORG.Simulator.Scenarios import EnterpriseScenarioGenerator
 
     scenario = EnterpriseScenarioGenerator(SleepAgent, FiniteStateRedAgent, EnterpriseGreenAgent, steps)
-    return BlueEnterpriseWrapper(CybORG(scenario, "sim", seed=seed), pad_spaces=True)
+    return BlueEnterpriseWrapper(CybORG(scenario, "sim", seed=seed), pad_spaces=pad_spaces)
 
 
 def measure_cyborg(team, seed):
@@ -84,7 +166,7 @@ def measure_cyborg(team, seed):
 
 
 def _stacked(seen, env):
-    seen = with_findings(seen, env.env)
+    seen = stockade.with_findings(seen, env.env)
     return np.array([[seen[name] for name in t.AGENT_NAMES]], np.float32)
 
 

@@ -48,7 +48,7 @@ def for_cage2(algo: str) -> dict[str, Any]:
 def for_cage4(algo: str) -> dict[str, Any]:
     shared = {"view": "belief", "width": 32, "discount": 0.99}
     if issubclass(settings_class(algo), PolicyGradientSettings):
-        scale = {"envs": 128, "rollout": 32, "horizon": 20_000_000, "epochs": 1, "minibatches": 8}
+        scale = {"envs": 128, "rollout": 32, "horizon": 4_000_000, "epochs": 1, "minibatches": 8}
         credit = {"rate": 3e-3, "trace_decay": 0.85}
         return shared | scale | credit | {"entropy_start": 0.01, "entropy_end": 0.0005, "barrier": 0.3}
     scale = {"envs": 64, "batch": 64, "horizon": 2_000_000}

@@ -12,7 +12,7 @@ _PATIENCE = 1.2  # in hundreds of steps, for a new scan to show that a removal w
 
 
 def scripted(obs: NDArray[Any], mask: NDArray[np.bool_], first: NDArray[np.bool_]) -> NDArray[Any]:
-    """It removes each breach and restores its source. Other hosts it analyses, or if it cannot restores on suspicion."""
+    """It removes each breach and restores its source. Other hosts it analyses, or else restores on suspicion."""
     rows = obs[..., : v.ROWS * v.FEATURES].reshape(*first.shape, v.ROWS, v.FEATURES)
     hosts, urgency = np.moveaxis(rows[..., 1:, :], -1, 0), np.zeros((*first.shape, v.ROWS, v.OPTIONS), np.float32)
     work, analyses = urgency[..., 1:, :], mask[..., v.OVERDUE * v.OPTIONS + v.ANALYSE, None]
