@@ -49,7 +49,10 @@ def cage4_steps():
     ours = {
         "native batch, 256": (native(256), "2,000"),
         "PettingZoo": (episodes(stockade.parallel_env("cage4"), 10), "300"),
-        "PettingZoo with the shipped team": (episodes(stockade.parallel_env("cage4"), 1, stockade.load_policy("cage4")), ""),
+        "PettingZoo with the shipped team": (
+            episodes(stockade.parallel_env("cage4"), 1, stockade.load_policy("cage4")),
+            "",
+        ),
     }
     speeds, real = rates({name: run for name, (run, _) in ours.items()}, clock=time.process_time), None
     if cage4.HAS_CYBORG:
@@ -77,7 +80,9 @@ def cage4_training():
 @long_benchmark
 def cage4_learners():
     for algo in ("ippo", "mappo", "vdn", "qmix"):
-        yield _scored(f"CAGE 4 score, {algo}, {SMALL_BUDGET:,} steps", "--algo", algo, "--set", f"horizon={SMALL_BUDGET}")
+        yield _scored(
+            f"CAGE 4 score, {algo}, {SMALL_BUDGET:,} steps", "--algo", algo, "--set", f"horizon={SMALL_BUDGET}"
+        )
 
 
 @long_benchmark
@@ -94,5 +99,7 @@ def cage4_in_cyborg():
 def agreement(name, real, ours):
     apart = cage4.standard_errors_apart(cage4.summary(real), cage4.summary(ours))
     scores = [mean(cage4.scores(each).sum(1)) for each in (real, ours)]
-    errors = f"{np.sqrt(np.square(apart[apart != 0]).mean()):.2f} standard errors apart, at most {np.abs(apart).max():.1f}"
+    errors = (
+        f"{np.sqrt(np.square(apart[apart != 0]).mean()):.2f} standard errors apart, at most {np.abs(apart).max():.1f}"
+    )
     return Row(f"{name}, {len(real)} episodes in CybORG", f"{scores[0]}", f"here {scores[1]}; {errors}")

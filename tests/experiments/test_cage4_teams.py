@@ -60,7 +60,7 @@ def test_a_defender_given_only_its_own_observations_plays_as_it_is_scored(name, 
     for _ in range(2):
         obs, luck = env.reset(luck)[0], None
         while env.agents:
-            actions = {agent: alone[agent].act(obs[agent], agent=agent) for agent in env.agents}
+            actions = {agent: alone[agent].act(obs[agent]) for agent in env.agents}
             scored.step(actor(*scored.now[:2], scored.now.first))
             assert list(actions.values()) == scored.batch.buffers.actions[0].tolist()
             assert all(env.action_mask(agent)[action] for agent, action in actions.items())

@@ -37,7 +37,14 @@ class Cage4Policy(TeamPolicy):
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
             self._actor = self._view.actor(self._stored, whole_number("seed", seed, 0))
-        self._first, self._team = np.ones((1, t.DEFENDERS), np.bool_), _MemorySenses(self._steps, self._analyses)
+        self._team = _MemorySenses(self._steps, self._analyses)
+        self._first = self._team.first
+
+    def act(self, obs: Any, mask: Any = None, *, agent: Any = None) -> Any:
+        """A lone observation needs no `agent`, because it names its subnet."""
+        if agent is None and isinstance(obs, np.ndarray) and obs.ndim == 1 and len(obs) > t.SUBNETS:
+            agent = t.AGENT_NAMES[obs[1 + t.ZONE_SUBNETS[:, 0]].argmax()]
+        return super().act(obs, mask, agent=agent)
 
 
 class _MemorySenses:
@@ -49,6 +56,7 @@ class _MemorySenses:
         """With None, findings are used where they are given."""
         self.analyses, self.findings = analyses, np.full((1, t.DEFENDERS), UNTOLD)
         self.watch, self.now = Watch(1, steps), np.full((1, t.DEFENDERS), -1)
+        self.first = np.ones((1, t.DEFENDERS), np.bool_)
         self.obs = np.zeros((1, t.DEFENDERS, t.OBS_SIZE), np.float32)
 
     def sense(self, seen: Mapping[int, tuple[Any, Any]]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -61,7 +69,7 @@ class _MemorySenses:
         for seat, (obs, found) in checked.items():
             # The challenge's scoring never says that an episode has begun, but the phase goes back.
             self.now[0, seat] = 0 if obs[0] < self.obs[0, seat, 0] else self.now[0, seat] + 1
-            self.obs[0, seat, : len(obs)] = obs
+            self.obs[0, seat, : len(obs)], self.first[0, seat] = obs, self.now[0, seat] == 0
             self.findings[0, seat] = UNTOLD if self.analyses is False else found
         rows, legal = self.watch.look(self.obs, self.findings, np.maximum(self.now, 0))
         return rows[0], legal[0]

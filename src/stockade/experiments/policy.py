@@ -125,7 +125,7 @@ class TeamPolicy(Policy):
         memory, [chosen] = getattr(actor, "memory", None), actor(features[None], legal[None], self._first)
         if memory is not None:  # An agent that was not asked has seen nothing.
             actor.memory = np.where(idle[..., None], memory, actor.memory)
-        self._first = self._first & idle
+        self._first &= idle
         return {name: self._team.action(seat, chosen[seat]) for name, seat in seats.items()}
 
 
