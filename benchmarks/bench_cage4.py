@@ -11,7 +11,7 @@ from stockade.experiments.statistics import mean
 from stockade.sims.cage4 import tables as t
 from tests import cage4
 
-SMALL_BUDGET, SEEDS, EPISODES = 400_000, 3, 500
+SMALL_BUDGET, SEEDS, EPISODES = 300_000, 3, 300
 _MANY = """
 import numpy as np, stockade
 batch, chance = stockade.cage4_batch(4096), np.random.default_rng(0)

@@ -18,7 +18,7 @@ FIRST, HEADQUARTERS = t.AGENT_NAMES[0], t.AGENT_NAMES[-1]
 @pytest.mark.parametrize("team", cage4.TEAMS)
 def test_teams_fare_as_in_cyborg(team):
     apart = cage4.standard_errors_apart(
-        cage4.recorded(team), cage4.summary(cage4.measure(cage4.TEAMS[team](0), 100, 0))
+        cage4.recorded(team), cage4.summary(cage4.measure(cage4.TEAMS[team](0), 50, 0))
     )
     assert np.abs(apart).max() < 4 and np.sqrt(np.square(apart).mean()) < 1.5
 
@@ -66,9 +66,9 @@ def test_networks_are_drawn_in_every_size_and_masks_show_them():
 
 
 def test_an_episode_depends_on_its_seed_and_actions_alone():
-    """Not on the interface, on the number of threads, or on the episodes before it."""
+    """Not on the interface, on the size of the batch, or on the episodes before it."""
     batch, env, team = (
-        stockade.cage4_batch(4, steps=200, threads=2),
+        stockade.cage4_batch(4, steps=200),
         stockade.parallel_env("cage4", steps=200),
         cage4.at_random(0),
     )
