@@ -17,9 +17,7 @@ FIRST, HEADQUARTERS = t.AGENT_NAMES[0], t.AGENT_NAMES[-1]
 
 @pytest.mark.parametrize("team", cage4.TEAMS)
 def test_teams_fare_as_in_cyborg(team):
-    apart = cage4.standard_errors_apart(
-        cage4.recorded(team), cage4.summary(cage4.measure(cage4.TEAMS[team](0), 50, 0))
-    )
+    apart = cage4.standard_errors_apart(cage4.recorded(team), cage4.summary(cage4.measure(cage4.TEAMS[team](0), 50, 0)))
     assert np.abs(apart).max() < 4 and np.sqrt(np.square(apart).mean()) < 1.5
 
 
