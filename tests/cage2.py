@@ -3,7 +3,6 @@
 `python -m tests.cage2` records the episodes again.
 """
 
-import importlib.util
 import inspect
 import random
 from pathlib import Path
@@ -13,10 +12,11 @@ import numpy as np
 
 import stockade
 from stockade.sims.cage2 import tables as t
+from tests.cyborg import has_cyborg
 
 ACTIVE = ("b_line", "meander")
 RECORDED = Path(__file__).with_name("cage2-episodes.npz")
-HAS_CYBORG = importlib.util.find_spec("CybORG") is not None
+HAS_CYBORG = has_cyborg("Shared/Scenarios/Scenario2.yaml")
 _MOVES = (
     "Sleep",
     "DiscoverRemoteSystems",

@@ -27,7 +27,7 @@ def two_stages(monkeypatch):
     def refuse(*_):
         raise stockade.InputError("this test is not about it.")
 
-    for name in ("respond", "estate_of"):
+    for name in ("respond", "_compare_repairs"):
         monkeypatch.setattr(f"stockade.pdrr.cycle.{name}", refuse)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from stockade.adapters.cage4_env import with_findings as with_findings
     from stockade.assessment import assess as assess
     from stockade.assessment import compare as compare
     from stockade.assessment import design as design
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from stockade.pdrr.advice.advisor import Advisor as Advisor
     from stockade.pdrr.pentest import pentest as pentest
     from stockade.sims.cage2.simulations import cage2_batch as cage2_batch
+    from stockade.sims.cage4.simulations import cage4_batch as cage4_batch
     from stockade.sims.contest.simulations import contest_batch as contest_batch
     from stockade.sims.intrusion.simulations import attack_batch as attack_batch
     from stockade.sims.intrusion.simulations import nasim_batch as nasim_batch
@@ -47,6 +49,7 @@ _EXPORTS = {
     "assess": "assessment",
     "attack_batch": "sims.intrusion.simulations",
     "cage2_batch": "sims.cage2.simulations",
+    "cage4_batch": "sims.cage4.simulations",
     "compare": "assessment",
     "contest_batch": "sims.contest.simulations",
     "design": "assessment",
@@ -69,6 +72,7 @@ _EXPORTS = {
     "solve_pomdp": "solve.pomdp.solving",
     "sweep": "learning",
     "train": "learning",
+    "with_findings": "adapters.cage4_env",
 }
 __all__ = list(_EXPORTS)
 
