@@ -41,13 +41,15 @@ def run_cycle(
     """Also returns the hardened network. Pentest and Design leave cores idle, so workers go ahead meanwhile."""
     work, response, recovery, skipped = effort_named(effort), None, None, {}
     with executor(MOST_JOBS) as pool:
-        repairs = pool.start([functools.partial(_compare_repairs, network, work, seed), compile_contest])
+        repairs = pool.start([functools.partial(_compare_repairs, network, work, seed)])
+        compiled = pool.start([compile_contest])
         attack = pentest(network, effort=effort, seed=seed, progress=progress)
         plan, hardened = find_plan(network, budget, devices, work, seed, progress)
         try:
-            [(estate, recovery), _] = repairs(lambda done: progress("Comparing repair policies", done, 2))
+            [(estate, recovery)] = repairs(lambda done: progress("Comparing repair policies", done, 1))
         except InputError as error:
             skipped["recovery"] = error.cause
+        compiled(lambda done: progress("Setting up the contest", done, 1))
         try:
             response, _ = respond(network, hardened if plan.changes else None, work, seed, progress)
         except InputError as error:
