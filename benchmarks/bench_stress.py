@@ -4,7 +4,6 @@ import os
 import random
 import signal
 import subprocess
-import sys
 import time
 
 import psutil
@@ -12,6 +11,7 @@ import psutil
 import stockade
 from benchmarks.harness import Row, long_benchmark, scratch
 from stockade.sims.intrusion.scripted import RANDOM
+from tests.cli.test_endings import HEARING
 
 COMMANDS = (
     "assess enterprise-300 --out out",
@@ -22,6 +22,7 @@ COMMANDS = (
     "relearn clinic --out out",
     "train stockade/Attack-v0 --env-arg network=enterprise-10-40 --out out",
     "train contest --out out",
+    "train cage4 --out out",
     "evaluate --protocol cage2 --episodes 100000",
     "solve leduc --iterations 100000000",
     "generate --hosts 100000 --out out/network.yaml",
@@ -36,10 +37,9 @@ def stopped(line, sent, after):
     with scratch() as (folder, _):
         streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
         run = subprocess.Popen(
-            [sys.executable, "-m", "stockade", *line.split()],
+            [*HEARING, *line.split()],
             cwd=folder,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits SIG_IGN.
             **streams,
         )
         time.sleep(after)

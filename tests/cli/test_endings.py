@@ -10,16 +10,17 @@ import pytest
 
 from stockade.cli.endings import plain_endings
 
-STOCKADE = [sys.executable, "-m", "stockade"]
+# The command, even where it would inherit a background job's deafness to Ctrl-C.
+_HEAR = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+HEARING = [sys.executable, "-c", f"{_HEAR}; from stockade.cli.main import main; main()"]
 
 
 def test_ctrl_c_ends_a_command_and_its_workers_quietly(tmp_path):
     with subprocess.Popen(
-        [*STOCKADE, "response", "clinic", "--budget", "0", "--out", tmp_path],
+        [*HEARING, "response", "clinic", "--budget", "0", "--out", tmp_path],
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits SIG_IGN.
     ) as command:
         assert "Setting up" in command.stderr.readline()
         os.killpg(command.pid, signal.SIGINT)
@@ -43,7 +44,7 @@ def test_a_ctrl_c_that_python_drops_is_repeated():
 def test_a_closed_pipe_is_no_traceback():
     reader, writer = os.pipe()
     os.close(reader)
-    ended = subprocess.run([*STOCKADE, "schema"], stdout=writer, stderr=subprocess.PIPE)
+    ended = subprocess.run([*HEARING, "schema"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (1, b"")
 
