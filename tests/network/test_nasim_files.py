@@ -9,6 +9,8 @@ import stockade
 from stockade import InputError
 from stockade.network.nasim.file import NasimFile
 from stockade.network.review import review
+from stockade.pdrr.recovery import estate_of
+from stockade.sims.contest.simulations import contest_simulation
 
 FILE = """\
 subnets: [1, 2]
@@ -128,7 +130,7 @@ def test_a_nasimemu_file_is_drawn_from_its_seed(load):
     assert load(text, seed=3).hosts == draws[3].hosts
 
 
-def test_every_sample_is_assessed_or_refused_with_its_cause(samples, tmp_path, hasty):
+def test_every_sample_is_assessed_or_refused_with_its_cause(samples, tmp_path, hasty, two_stages):
     outcomes = {}
     for entry in json.loads((samples / "nasim" / "index.json").read_text()):
         try:
@@ -140,6 +142,8 @@ def test_every_sample_is_assessed_or_refused_with_its_cause(samples, tmp_path, h
             )
             outcomes[entry["file"]] = "refused"
         else:
+            network = stockade.load_network(samples / "nasim" / entry["file"])
+            assert contest_simulation(network).words.hosts == len(network.hosts) < len(estate_of(network).assets.names)
             solvable = all(target.reachable for target in result.pentest.targets)
             assert solvable or "There is no modelled path to" in (tmp_path / "report.html").read_text()
             outcomes[entry["file"]] = "solvable" if solvable else "unsolvable"
