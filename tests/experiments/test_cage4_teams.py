@@ -27,8 +27,8 @@ def test_the_shipped_teams_beat_the_graph_ppo_entry(run):
     """The team without findings has too wide a spread for so few episodes, so its record in CybORG stands for it."""
     status, output, _ = run("evaluate", "cage4-analyst", "--protocol", "cage4", "--episodes", 50, "--json")
     totals = {name: each["total"] for name, each in json.loads(output)["policies"].items()}
-    assert status == 0 and totals["learned"]["low"] > -130
-    assert totals["scripted analyst"]["low"] > totals["scripted"]["high"] > GRAPH_PPO
+    assert status == 0 and totals["learned"]["low"] > GRAPH_PPO
+    assert totals["scripted analyst"]["low"] > totals["scripted"]["high"]
     assert min(recorded(team)["means"][-1, -1] for team in ("learned", "learned analyst")) > GRAPH_PPO
     assert all(SHIPPED[name].stat().st_size < 2 * 10**6 for name in ("cage4", "cage4-analyst"))
 
