@@ -1,4 +1,7 @@
-"""The real CybORG, episodes recorded from it, and a way to follow them in our simulator."""
+"""The real CybORG, episodes recorded from it, and a way to follow them in our simulator.
+
+`python -m tests.cage2` records the episodes again.
+"""
 
 import inspect
 import random
@@ -11,6 +14,8 @@ import stockade
 from stockade.sims.cage2 import tables as t
 from tests.cyborg import has_cyborg
 
+ACTIVE = ("b_line", "meander")
+RECORDED = Path(__file__).with_name("cage2-episodes.npz")
 HAS_CYBORG = has_cyborg("Shared/Scenarios/Scenario2.yaml")
 _MOVES = (
     "Sleep",
@@ -57,16 +62,27 @@ class Cyborg:
         agent = {"b_line": B_lineAgent, "meander": RedMeanderAgent, "sleep": SleepAgent}[red]
         self.inner = CybORG(str(scenario), "sim", agents={"Red": agent})
         self.env = ChallengeWrapper(env=self.inner, agent_name="Blue")
+        self.comparable = []  # each episode, up to any reuse of a flagged process number, which Stockade leaves out
 
     def episode(self, defender, steps):
         """`defender` has a policy's `reset` and `act`."""
-        obs, moments = self.env.reset(), []
+        obs, moments, accident = self.env.reset(), [], steps
         defender.reset()
-        for _ in range(steps):
-            action = defender.act(obs)
+        for step in range(steps):
+            action, stale = defender.act(obs), self._flagged() - self._processes()
             obs, reward, _, _ = self.env.step(action)
             moments.append(Moment(action, *self._attack(), int(_packed(obs)), round(-10 * reward), *self._sessions()))
+            if stale & self._processes():
+                accident = min(accident, step)
+        self.comparable.append(moments[:accident])
         return moments
+
+    def _flagged(self):
+        numbers = self.inner.environment_controller.state.sessions["Blue"][0].sus_pids
+        return {(host, number) for host in numbers for number in numbers[host]}
+
+    def _processes(self):
+        return {(each.host, each.pid) for each in self.inner.environment_controller.state.sessions["Red"].values()}
 
     def _attack(self):
         action, names = self.inner.get_last_action("Red"), {ip: name for name, ip in self.inner.get_ip_map().items()}
@@ -118,6 +134,15 @@ class Erratic:
         return int(t.action_number(self.chance.choice(len(self.kinds), p=self.kinds), host))
 
 
+def fresh_episodes(red, seed, erratic):
+    """Under the shipped policy, the script, and a number of erratic defenders."""
+    cyborg = Cyborg(red, seed)
+    defenders = [*map(stockade.load_policy, ("cage2", "cage2-script")), *[Erratic(seed)] * erratic]
+    for each in defenders:
+        cyborg.episode(each, 60)
+    return cyborg.comparable
+
+
 def follow(red, episodes, seed=0, copies=256):
     """Step many copies of our simulator, and go on from one that did exactly what CybORG did. It raises if none can.
 
@@ -151,3 +176,7 @@ def _outcomes(batch, io):
     attack = (latest["move"], latest["host"] * (latest["move"] > 1), latest["exploit"], latest["worked"])
     tenths = np.rint(-10 * io.rewards[:, 0]).astype(np.int64)
     return np.stack([*attack, _packed(io.obs[:, 0]), tenths, worlds["held"], worlds["root"]], axis=1)
+
+
+if __name__ == "__main__":
+    np.savez_compressed(RECORDED, **{red: fresh_episodes(red, seed=0, erratic=30) for red in ACTIVE})

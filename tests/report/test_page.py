@@ -27,7 +27,7 @@ def browser():
 
 
 @pytest.fixture
-def report(browser, tmp_path):
+def report(browser, tmp_path, hasty):
     page, trouble = browser.new_page(offline=True), []
     page.on("request", lambda request: request.url.endswith("report.html") or trouble.append(request.url))
     page.on("pageerror", trouble.append)
