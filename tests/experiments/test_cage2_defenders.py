@@ -101,7 +101,7 @@ def test_restored_environments_go_on_with_the_same_beliefs():
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        ("evaluate --protocol cage3", "Did you mean 'cage2'"),
+        ("evaluate --protocol cage-2", "Did you mean 'cage2'"),
         ("evaluate", "Name a run folder"),
         ("evaluate --protocol cage2 --env-arg red=sleep", "A protocol fixes"),
         ("evaluate attacker --protocol cage2", "other observations"),
