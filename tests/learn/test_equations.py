@@ -4,12 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stockade.core.batch import new_buffers
+from stockade.core.driver import choose_kernel
 from stockade.core.protocols import Spaces
+from stockade.core.streams import seeded_streams
 from stockade.learn.buffers import Moment, Ring
 from stockade.learn.neural import losses
 from stockade.learn.neural.networks import Network
 from stockade.learn.returns import lambda_returns, n_step_returns
-from stockade.learn.settings import NeuralSettings
+from stockade.learn.settings import NeuralSettings, TabularSettings
+from stockade.learn.tabular import TABULAR, new_table
 
 
 def test_termination_drops_the_next_value_and_truncation_keeps_it():
@@ -71,3 +75,21 @@ def test_the_row_network_ignores_order_and_padding():
     assert padded[0][np.argsort(order)][:5] == pytest.approx(scores, abs=1e-5) and padded[1] == pytest.approx(
         value, abs=1e-6
     )
+
+
+@given(st.integers(0, 10**6), st.integers(1, 90), st.booleans(), st.booleans())
+def test_a_table_draws_evenly_from_its_best_legal_actions(seed, actions, double, frozen):
+    chance, copies = np.random.default_rng(seed), 600
+    settings = TabularSettings(double=double, exploration_start=0, exploration_end=0, cells=3 * actions)
+    table, io = new_table(settings, copies, actions), new_buffers(copies, 1, actions, 0, 0)
+    choose_kernel(TABULAR)(None, None, io, table, 0, copies)  # The state gets row 1.
+    values = chance.choice([-1e30, -2.5, -1e-30, -0.0, 0.0, 3, 7][: chance.integers(1, 8)], (1 + double, actions))
+    visits, legal = chance.random(values.shape) < 0.4, np.arange(actions) == chance.integers(actions)
+    legal |= chance.random(actions) < 0.3
+    table.values[:, 1], table.visits[:, 1], table.learner["frozen"], io.mask[:] = values, visits, frozen, legal
+    io.dice[:] = seeded_streams(range(seed, seed + copies))
+    choose_kernel(TABULAR)(None, None, io, table, 0, copies)
+    scores = np.where(visits.any(0) | (not frozen), values.astype(np.float32).sum(0), -np.inf)
+    best = legal & (scores == scores[legal].max())
+    shares = np.bincount(io.actions[:, 0], minlength=actions) / copies
+    assert ((shares > 0) == best).all() and shares == pytest.approx(best / best.sum(), abs=0.09)

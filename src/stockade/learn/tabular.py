@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stockade.core.compile import rule
+from stockade.core.compile import rule, subroutine
 from stockade.core.driver import Agent, Buffers
 from stockade.core.loops import select, signed, span
 from stockade.core.streams import below, scramble, uniform
@@ -63,7 +63,7 @@ def _begin(tables: Any, state: Any, io: Buffers, memory: Table, env: int) -> Non
     table = select(memory, env)
     row = _row(table, io.keys[env, 0])
     table.learner.traced = 0
-    _commit(table, io, env, row, _choose(table, io, env, row))
+    _commit(table, io, env, row, _choose(table, io, env, row)[0])
 
 
 @rule
@@ -71,14 +71,15 @@ def _react(tables: Any, state: Any, io: Buffers, memory: Table, env: int) -> Non
     table = select(memory, env)
     learner = table.learner
     row = _SPARE_ROW if io.terminated[env] else _row(table, io.keys[env, 0])
-    action = _choose(table, io, env, row)
+    action, greedy = _choose(table, io, env, row)
     if io.terminated[env] or io.truncated[env]:
         learner.episodes += 1
         learner.total_return += io.returns[env, 0]
     if not learner.frozen:
         learner.steps += 1
         bank = below(io.dice, env, table.values.shape[1])
-        followed = action if learner.on_policy else _best(table.values[row, bank], io.mask[env, 0])
+        follows = learner.on_policy or (greedy and not learner.double)
+        followed = action if follows else _best(table, io, env, row, bank, bank)
         on_course = table.values[row, bank, followed] == table.values[row, bank, action]
         # A truncated episode would have gone on, so only termination drops the next state's value.
         onward = table.values[row, table.values.shape[1] - 1 - bank, followed] + learner.initial_value
@@ -128,40 +129,71 @@ def _row(table: Table, key: np.uint64) -> int:
 
 
 @rule
-def _best(values: NDArray[np.float32], mask: NDArray[np.bool_]) -> int:
-    best, highest = 0, -np.inf
-    for action in span(0, len(mask)):
-        if mask[action] and values[action] > highest:
-            best, highest = signed(action), values[action]
-    return best
+def _choose(table: Table, io: Buffers, env: int, row: int) -> tuple[int, bool]:
+    """An action, and whether it is sure to be a greedy one."""
+    learner, other = table.learner, table.values.shape[1] - 1
+    done = min(1.0, learner.steps / (0.5 * learner.horizon))
+    exploration = learner.exploration_start + done * (learner.exploration_end - learner.exploration_start)
+    explores = exploration > 0 and not learner.frozen
+    if explores and learner.boltzmann:
+        return _boltzmann(table, io, env, row, exploration), False
+    at_random = explores and uniform(io.dice, env) < exploration
+    return _best(table, io, env, _SPARE_ROW if at_random else row, 0, other), not at_random
+
+
+@subroutine
+def _best(table: Table, io: Buffers, env: int, row: int, bank: int, other: int) -> int:
+    """The legal action of highest value in two banks together, with ties drawn evenly."""
+    values, visits, legal = table.values[row], table.visits[row], io.mask[env, 0].view(np.uint8)
+    cells = values[bank], values[other], visits[bank], visits[other], legal, np.uint8(not table.learner.frozen)
+    first, last, highest = 0, len(legal), np.uint32(0)
+    for action in span(first, last):
+        highest = max(highest, _rank(cells, action))
+    ties, total = _ties(cells, highest, first, last)
+    place = below(io.dice, env, ties)
+    while ties > 1:  # Halving the range costs about one more pass.
+        middle = (first + last) // 2
+        before, their_total = _ties(cells, highest, first, middle)
+        if place < before:
+            last, ties, total = middle, before, their_total
+        else:
+            first, place, ties, total = middle, place - before, ties - before, total - their_total
+    return total & 0xFFFFFFFF
 
 
 @rule
-def _choose(table: Table, io: Buffers, env: int, row: int) -> int:
-    """The legal action of highest score, with ties drawn evenly. Noise on the score makes that explore."""
-    learner, mask, other = table.learner, io.mask[env, 0], table.values.shape[1] - 1
-    done = min(1.0, learner.steps / (0.5 * learner.horizon))
-    exploration = (
-        0.0
-        if learner.frozen
-        else learner.exploration_start + done * (learner.exploration_end - learner.exploration_start)
-    )
-    temperature = exploration if learner.boltzmann else 0.0
-    at_random = not learner.boltzmann and uniform(io.dice, env) < exploration
-    chosen, highest, ties = 0, -np.inf, 0
-    for action in span(0, len(mask)):
-        if not mask[action]:
-            continue
-        score = 0.0 if at_random else 0.5 * (table.values[row, 0, action] + table.values[row, other, action])
-        if temperature:  # Gumbel noise draws from the Boltzmann distribution.
-            score -= temperature * np.log(-np.log(uniform(io.dice, env)))
-        if learner.frozen and not table.visits[row, 0, action] | table.visits[row, other, action]:
-            score = -np.inf  # An untried action has only its initial value to go on.
-        if score >= highest:
-            ties = ties + 1 if score == highest else 1
-            highest = score
-            if ties == 1 or uniform(io.dice, env) * ties < 1:
-                chosen = signed(action)
+def _ties(cells: Any, rank: Any, first: int, last: int) -> tuple[int, int]:
+    """How many actions in a range have a rank, and the low 32 bits of their sum, which for one is that action."""
+    count = total = np.int32(0)
+    for action in span(first, last):
+        tied = _rank(cells, action) == rank
+        count, total = np.int32(count + tied), np.int32(total + tied * np.int32(action))
+    return signed(count), signed(total)
+
+
+@rule
+def _rank(cells: Any, action: Any) -> Any:
+    """0 if illegal, 1 if untried once learning is over, and above that in the order of values.
+
+    LLVM does not vectorise a maximum of floats, or one that is taken on a condition, so this is all in bits.
+    """
+    values, other_values, visits, other_visits, legal, learning = cells
+    bits = np.float32(values[action] + other_values[action] + np.float32(0)).view(np.int32)  # Adding 0 turns -0 to 0.
+    trusted = visits[action] | other_visits[action] | learning != 0
+    rank = np.uint32((bits ^ (bits >> 31 | -(2**31))) * trusted)
+    return np.uint32(max(rank, np.uint32(1)) & -np.int32(legal[action]))
+
+
+@rule
+def _boltzmann(table: Table, io: Buffers, env: int, row: int, temperature: float) -> int:
+    """The highest score under Gumbel noise is a draw from that distribution."""
+    chosen, highest, values = 0, -np.inf, table.values[row]
+    for action in span(0, io.mask.shape[2]):
+        if io.mask[env, 0, action]:
+            noise = -np.log(-np.log(uniform(io.dice, env)))
+            score = 0.5 * (values[0, action] + values[-1, action]) + temperature * noise
+            if score > highest:
+                chosen, highest = signed(action), score
     return chosen
 
 
