@@ -11,6 +11,7 @@ from stockade import __version__
 from stockade.cli import analyses, defence, hardening, importing, learning, networks, papers, repairs, solving
 from stockade.cli.endings import plain_endings
 from stockade.cli.output import say
+from stockade.core.garbage import collect_less_often
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -54,6 +55,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack the characters of a name.
+    collect_less_often()
     try:
         with plain_endings():
             app(arguments, prog_name="stockade")

@@ -18,10 +18,17 @@ import loky
 
 from stockade.core.batch import usable_cores
 from stockade.core.errors import InputError, quote, whole_number
+from stockade.core.garbage import collect_less_often
 
 Result = TypeVar("Result")
 
 _ATTEMPTS = 3  # for a job whose local process is killed
+_MEMORY = {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e9",  # Loky would take loading JAX for a leak.
+    # By default glibc returns a network's buffers to the system after each call, which doubles the call's time.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class Executor:
@@ -90,8 +97,7 @@ class _Local(Executor):
 
     def _pool(self) -> Any:
         setting = (os.getpid(), tuple(sys.path))  # Workers are started again when this changes.
-        growth = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}  # Loky would take loading JAX for a leak.
-        return loky.get_reusable_executor(self._size, timeout=60, initializer=_serve, initargs=setting, env=growth)
+        return loky.get_reusable_executor(self._size, timeout=60, initializer=_serve, initargs=setting, env=_MEMORY)
 
 
 class _Cluster(Executor):
@@ -166,6 +172,7 @@ def _call_in(folder: Path, job: Callable[[], Result]) -> Result:
 def _serve(parent: int, *surroundings: object) -> None:
     """The parent handles Ctrl-C, and a worker must not go on writing after its parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_less_often()
 
     def watch() -> None:
         while os.getppid() == parent:
