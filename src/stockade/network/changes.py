@@ -370,7 +370,7 @@ def move_hosts(network: Network, splits: Sequence[SplitZone]) -> Network:
 
 def expand(network: Network, names: tuple[str, ...]) -> list[str]:
     """Hosts, from the names of hosts and groups. No name stands for all."""
-    return list(dict.fromkeys(host for name in names for host in network.groups.get(name, (name,))) or network.hosts)
+    return network.members(names) or list(network.hosts)
 
 
 def _less(record: Any, **unwanted: set[str]) -> Any:

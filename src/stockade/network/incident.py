@@ -42,14 +42,7 @@ def load_incident(source: IncidentSource, assets: Assets) -> Incident:
     if not isinstance(document.root, dict):
         document.fail([], "is not an incident. List assets under `down:`, `vulnerable:` or `compromised:`.")
     check_version(document, INCIDENT_VERSION)
-    incident, groups = validate(Incident, document), assets.network.groups
-    names = Directory(document, "asset", [*assets.names, *groups])
-    found = {
-        key: tuple(
-            dict.fromkeys(
-                each for name in names.find_all(getattr(incident, key), [key]) for each in groups.get(name, (name,))
-            )
-        )
-        for key in CONDITIONS
-    }
+    incident, network = validate(Incident, document), assets.network
+    names = Directory(document, "asset", [*assets.names, *network.groups])
+    found = {key: tuple(network.members(names.find_all(getattr(incident, key), [key]))) for key in CONDITIONS}
     return incident.model_copy(update=found)

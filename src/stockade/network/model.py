@@ -3,6 +3,7 @@
 import ipaddress
 import math
 import statistics
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -400,6 +401,10 @@ class Network(NetworkFile):
         """A power of ten, so that one finding more or less seldom moves it."""
         costs = [each.cost for each in self.weaknesses.values() if each.cost] or [_USUAL_COST]
         return self.threat.unit or 10.0 ** round(math.log10(max(statistics.median(costs), 1e-30) / _USUAL_COST))
+
+    def members(self, names: Iterable[str]) -> list[str]:
+        """The names, with a group's hosts in its place, and each only once."""
+        return list(dict.fromkeys(each for name in names for each in self.groups.get(name, (name,))))
 
     def require_targets(self) -> None:
         if not self.targets:
