@@ -56,8 +56,8 @@ def run_cycle(
             skipped["response"] = error.cause
     if recovery and response and response.incidents and estate.staff:
         worst, *others = (each.incident() for each in response.incidents)
-        # Only the plan that is shown is worth a search. The others follow the best of the rules.
-        hasty = replace(work, rollout_work=0)
+        # Only the plan that is shown is worth a long search.
+        hasty = replace(work, repair_states=work.repair_states // 20, rollout_work=0)
         recovery = replace(
             recovery,
             incident=plan_incident(estate, worst, work, progress),

@@ -31,6 +31,7 @@ class Effort:
     recovery_events: int  # that each repair policy is scored on
     generations: int  # in learning the size-free one
     generation_events: int  # for each member of a generation
+    repair_states: int  # the most for which an incident's best plan is worked out
     rollout_work: int  # jobs scored, in planning for an incident
     contests: int  # that each defender is scored on, against each attacker
     contest_generations: int  # in training an attacker, or tuning the playbook
@@ -60,6 +61,7 @@ _TABLE: dict[str, tuple[Any, ...]] = {  # quick, standard, thorough
     "recovery_events": (150_000, 500_000, 1_000_000),
     "generations": (12, 20, 50),
     "generation_events": (5_000, 10_000, 40_000),
+    "repair_states": (60_000, 60_000, 200_000),
     "rollout_work": (30_000_000, 100_000_000, 2_000_000_000),
     "contests": (100, 300, 1_000),
     "contest_generations": (6, 10, 20),

@@ -64,7 +64,7 @@ def plan_incident(estate: Estate, incident: Incident, effort: Effort, progress: 
         raise InputError("An incident needs at least one of the staff.")
     simulation = estate.simulation(scenario)
     progress("Planning the repairs", 0, 1)
-    best, work = best_repairs(simulation), effort.rollout_work
+    best, work = best_repairs(simulation, effort.repair_states), effort.rollout_work
     planner = Rollout(simulation, _BASES, _TRIED, 1, np.inf, usable_cores())
     plan, rival = _Log(simulation), _Log(simulation)
     while not rival.is_over:
