@@ -6,10 +6,12 @@ from hypothesis import settings
 
 import stockade
 from stockade.cli.main import main
+from stockade.core.garbage import collect_less_often
 from stockade.pdrr.effort import EFFORTS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+collect_less_often()
 
 
 @pytest.fixture(autouse=True)
@@ -33,10 +35,11 @@ def two_stages(monkeypatch):
 
 @pytest.fixture
 def hasty(monkeypatch):
-    """For tests that need every stage to run at `quick`, but not to run well."""
+    """For tests that need every stage to run, but not to run well."""
     attack = {"episodes": 16, "learners": 2, "practice_steps": 10_000, "trials": 4_000, "variations": 2}
     repair = {"recovery_events": 3_000, "generations": 2, "generation_events": 500, "rollout_work": 100_000}
-    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], **attack, **repair))
+    for name, effort in EFFORTS.items():
+        monkeypatch.setitem(EFFORTS, name, replace(effort, **attack, **repair, repair_states=2_000))
 
 
 @pytest.fixture

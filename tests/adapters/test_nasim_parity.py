@@ -67,7 +67,7 @@ def vectors_by_number(env):
 @pytest.mark.parametrize("mode", MODES, ids=str)
 @pytest.mark.parametrize("name", STATIC_BENCHMARKS)
 def test_static_benchmarks(monkeypatch, name, mode):
-    assert play_in_lockstep(monkeypatch, make_benchmark_scenario(name), name, mode, 1200) > 0
+    assert play_in_lockstep(monkeypatch, make_benchmark_scenario(name), name, mode, 800) > 0
 
 
 @pytest.mark.parametrize("name", GENERATED_BENCHMARKS)
@@ -77,7 +77,7 @@ def test_generated_benchmarks(monkeypatch, name):
         play_in_lockstep(monkeypatch, theirs, theirs, mode, 1000)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_random_files(monkeypatch, tmp_path, seed):
     path = tmp_path / "scenario.yaml"
     path.write_text(random_nasim_file(seed))

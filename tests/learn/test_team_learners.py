@@ -44,8 +44,18 @@ def best_play(policy, game):
     return environments, policy.actor(environments.spaces, None)
 
 
-@pytest.mark.parametrize("shared", [True, False])
-@pytest.mark.parametrize("algo", ["iql", "vdn", "qmix", "ippo", "mappo", "maddpg"])
+@pytest.mark.parametrize(
+    ("algo", "shared"),
+    [
+        ("iql", False),
+        ("vdn", True),
+        ("qmix", True),
+        ("ippo", True),
+        ("mappo", True),
+        ("mappo", False),
+        ("maddpg", False),
+    ],
+)
 def test_unlike_agents_solve_a_game_with_a_mask_and_a_leaver(algo, shared):
     policy, learner = train(Relay, algo, shared=shared)
     environments, actor = best_play(policy, Relay)

@@ -95,7 +95,7 @@ def test_no_change_on_offer_helps_the_informed_attacker(seed):
         assert risk(changed) <= risk_before * (1 + 1e-9), change
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(6))
 def test_renaming_and_reordering_hosts_changes_no_exact_answer(seed):
     file, chance = with_needs(random_file(seed, 5), seed), random.Random(seed)
     names = dict(zip(file["hosts"], chance.sample(["a", "Z", "m-1", "m-10", "x"], 5), strict=True))

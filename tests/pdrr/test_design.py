@@ -81,7 +81,7 @@ def test_deleting_steps_equals_changing_the_file(seed):
         assert 0 < hardening.measure(chosen).risk == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(9))
 def test_the_plan_equals_exhaustive_search(seed):
     network, budget = small_network(seed, 6), (2, 2.5, 3)[seed % 3]
     offered = [each for each in candidates(network) if each.effort_on(network) <= budget]

@@ -74,11 +74,13 @@ def test_the_page_tells_what_the_records_hold(report):
         assert change.description in row and change.diff.strip() in row and figure(change.risk_after) in row
     reached = sum(target.reachable for target in assessment.design.hardened.targets)
     assert [page.locator(f"#map-{each} .chip.target").count() for each in ("before", "after")] == [3, reached]
-    assert figure(assessment.recovery.policies["highest-value"].risk) in page.inner_text("#recovery table >> nth=0")
+    jobs, policies = page.locator("#recovery table").all_inner_texts()[:2]
+    assert all(job.asset in jobs for job in assessment.recovery.incident.plan.jobs)
+    assert figure(assessment.recovery.policies["highest-value"].risk) in policies
 
 
 @pytest.mark.parametrize("network", ["university", "enterprise-500"])
-def test_the_map_is_readable_at_500_hosts(report, network):
+def test_the_map_is_readable_at_500_hosts(report, network, two_stages):
     page, assessment = report(network)
     boxes = page.eval_on_selector_all(
         ".chip text, .zone-name", "all => all.map(e => e.getBoundingClientRect().toJSON())"

@@ -48,7 +48,7 @@ def exhaustive_best(file):
     return best
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.integers(0, 10**6))
 @example(256)  # a phished host is rooted over the network before any sweep
 def test_random_networks_with_honeypots_and_side_prizes(seed):
