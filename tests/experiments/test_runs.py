@@ -262,20 +262,22 @@ def test_mistakes_are_named_and_nothing_is_written(run, tiny_run, arguments, say
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-9], lambda data: data[:-9] + b"x" + data[-8:], lambda data: b""]
+    ("name", "damage"),
+    [
+        ("seed-0/policy.safetensors", lambda data: data[:-9]),
+        ("seed-0/policy.safetensors", lambda data: data[:-9] + b"x" + data[-8:]),
+        ("seed-0/policy.safetensors", lambda data: b""),
+        ("seed-0/checkpoint.safetensors", lambda data: data[:-9] + b"x" + data[-8:]),
+        ("run.json", lambda data: data[:-9] + b"}"),
+        ("run.json", lambda data: b""),
+    ],
 )
-def test_a_damaged_file_is_named(tiny_run, tmp_path, damage):
-
-    for name, use in (
-        ("seed-0/policy.safetensors", stockade.load_policy),
-        ("seed-0/checkpoint.safetensors", lambda folder: stockade.train(out=folder, resume=True)),
-        ("run.json", stockade.evaluate),
-    ):
-        folder = shutil.copytree(tiny_run, tmp_path / Path(name).name)
-        (folder / name).write_bytes(damaged := damage((folder / name).read_bytes()) + b"}" * (name == "run.json"))
-        with pytest.raises(InputError, match=f"{name}.*damaged"):
-            use(folder)
-        assert (folder / name).read_bytes() == damaged
+def test_a_damaged_file_is_named(tiny_run, tmp_path, name, damage):
+    folder = shutil.copytree(tiny_run, tmp_path / "run")
+    (folder / name).write_bytes(damaged := damage((folder / name).read_bytes()))
+    with pytest.raises(InputError, match=f"{name}.*damaged"):
+        stockade.train(out=folder, resume=True) if "checkpoint" in name else stockade.load_policy(folder)
+    assert (folder / name).read_bytes() == damaged
 
 
 def test_a_policy_refuses_another_environment_s_observation(tiny_run):

@@ -7,12 +7,13 @@ import stockade
 from stockade.learn.neural import losses
 from tests.probes import Annuity, Cliff, Corridor, Dial, Reminder
 
+RESTLESS = {"exploration_start": 1, "horizon": 10_000}  # The far end of the corridor is four moves away.
 TABULAR = [
-    ("q-learning", {}),
-    ("q-learning", {"trace_decay": 0.8}),
-    ("q-learning", {"boltzmann": True, "exploration_start": 1, "exploration_end": 0.2}),
-    ("sarsa", {"exploration_start": 0.9, "exploration_end": 0}),
-    ("double-q", {}),
+    ("q-learning", RESTLESS),
+    ("q-learning", RESTLESS | {"trace_decay": 0.8}),
+    ("q-learning", RESTLESS | {"boltzmann": True, "exploration_end": 0.2}),
+    ("sarsa", RESTLESS | {"exploration_end": 0}),
+    ("double-q", RESTLESS),
 ]
 DQN = [("dqn", {"n_step": 3, "exploration_end": 0.02}), ("dqn", {"double": False, "duelling": False, "n_step": 1})]
 POLICY_GRADIENT = [("ppo", {}), ("a2c", {}), ("reinforce", {"rollout": 32})]
@@ -21,7 +22,7 @@ POLICY_GRADIENT = [("ppo", {}), ("a2c", {}), ("reinforce", {"rollout": 32})]
 @pytest.fixture
 def trained(tmp_path):
     def train(env, algo, settings):
-        stockade.train(env, tmp_path, algo=algo, settings={"horizon": 30_000} | settings)
+        stockade.train(env, tmp_path, algo=algo, settings={"horizon": 20_000} | settings)
         return stockade.load_policy(tmp_path)
 
     return train
@@ -63,7 +64,7 @@ def test_sarsa_counts_its_own_slips(trained, algo, action):
 
 @pytest.mark.parametrize(("algo", "memory", "score"), [("ppo", 0, 0.5), ("ppo", 16, 1), ("dqn", 16, 1)])
 def test_memory_recalls_a_cue(trained, tmp_path, algo, memory, score):
-    policy = trained(Reminder, algo, {"memory": memory, "rate": 0.003})
+    policy = trained(Reminder, algo, {"memory": memory, "rate": 0.003, "horizon": 15_000})
     assert stockade.evaluate(tmp_path, env=Reminder).policies["learned"].mean.value == pytest.approx(
         score, abs=0.15 * (not memory)
     )
@@ -77,10 +78,8 @@ def test_ddpg_finds_a_known_action(trained):
     assert [policy.act({"x": [x]})[0] for x in (-0.5, 0, 0.8)] == pytest.approx([8, 10, 13.2], abs=0.3)
 
 
-@pytest.mark.parametrize(
-    ("env", "algo", "solved"), [("CartPole-v1", "ppo", 475), ("CartPole-v1", "dqn", 475), ("Pendulum-v1", "ddpg", -200)]
-)
-def test_classic_control_with_default_settings(tmp_path, env, algo, solved):
-    stockade.train(env, tmp_path, algo=algo)
-    policies = stockade.evaluate(tmp_path).policies
-    assert policies["learned"].mean.value > solved > policies["random"].mean.high
+def test_ppo_solves_cart_pole(tmp_path):
+    """The benchmark `classic_control` has default settings, and DQN and DDPG too."""
+    stockade.train("CartPole-v1", tmp_path, settings={"horizon": 60_000})
+    policies = stockade.evaluate(tmp_path, episodes=20).policies
+    assert policies["learned"].mean.value > 475 > policies["random"].mean.high

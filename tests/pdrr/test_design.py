@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import stockade
 from stockade.core.documents import to_json
 from stockade.network import changes as c
 from stockade.network.candidates import candidates
+from stockade.pdrr.effort import EFFORTS
 from stockade.pdrr.what_if import risk
 from stockade.solve.cut_graph import CutGraph
 from stockade.solve.hardening import Hardening
@@ -149,7 +151,8 @@ def test_stability_tells_a_sure_change_from_a_toss_up():
     assert close.helps == 1 and 0.2 <= close.kept <= 0.85
 
 
-def test_300_hosts_and_the_files_that_are_written(run):
+def test_300_hosts_and_the_files_that_are_written(run, monkeypatch):
+    monkeypatch.setitem(EFFORTS, "standard", replace(EFFORTS["quick"], confirms=True, variations=2))
     status, output, _ = run("design", "enterprise-300", "--seed", 11, "--devices", 0, "--out", "plan", "--json")
     plan = json.loads(output)
     removed = {

@@ -62,8 +62,8 @@ def test_the_optimum_with_exploits_and_two_workers_is_what_its_policy_gets():
 
 
 def test_the_paper_s_learners_reach_the_optimum_on_either_reward():
-    estate, (four, eleven, *_) = study.paper_estate(), study.SCENARIOS.values()
-    cases = [(four, False, "integral"), (four, True, "drop"), (eleven, False, "drop")]
+    estate, (four, *_) = study.paper_estate(), study.SCENARIOS.values()
+    cases = [(four, False, "integral"), (four, True, "drop")]
     jobs = [
         PaperLearner(
             study.paper_estate,

@@ -67,12 +67,12 @@ def test_windows_weigh_rounds_by_their_episodes():
 
 @pytest.fixture(scope="module")
 def doors():
-    attackers = ["q-learning", "q-learning:4"]
-    return stockade.relearn(build(DOORS), CHANGES, attackers=attackers, modes=["warm", "restart", "cold"], steps=30_000)
+    attackers, modes = ["q-learning", "q-learning:4"], ["warm", "restart", "cold"]
+    return stockade.relearn(build(DOORS), CHANGES, attackers=attackers, modes=modes, steps=30_000, seeds=12)
 
 
 def test_each_change_costs_what_it_must(doors):
-    """The margins allow one learner in five to settle on the side door."""
+    """About one learner in nine settles on the side door, and the margins allow one in five."""
     assert [each.episode_return.value for each in doors.attackers.values()] == pytest.approx([97, 94], abs=1.1)
     assert [each.best_return for each in doors.attackers.values()] == [97, 94]
     locked, fixed, *others = doors.changes
