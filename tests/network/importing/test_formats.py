@@ -256,3 +256,10 @@ def test_damaged_files_give_a_network_that_loads_or_an_input_error(tmp_path, mon
         if site.out.exists():
             loaded += len(stockade.load_network(site.out).hosts) > 1
     assert 40 < loaded < 400
+
+
+@pytest.mark.parametrize(
+    ("title", "name"), [("Élévation à distance", "élévation-à-distance-1"), ("脆弱性", "脆弱性-1")]
+)
+def test_a_weakness_is_named_after_its_title_in_any_language(site, title, name):
+    assert list(site.run(scan=nessus({"10.0.0.2": [item(title=title)]})).weaknesses) == [f"{name}-https"]

@@ -192,7 +192,8 @@ def _names(checks: dict[tuple[str, str], Check], workbook: Workbook) -> dict[tup
 
 
 def _slug(title: str) -> str:
-    text = "-".join(word for word in re.findall(r"[a-z0-9]+(?:\.[a-z0-9]+)*", title.lower()) if word not in _FILLER)
+    words = re.findall(r"[^\W_]+(?:\.[^\W_]+)*", title.lower())
+    text = "-".join(word for word in words if word not in _FILLER)
     return text if len(text) <= _SLUG else text[: _SLUG + 1].rpartition("-")[0]
 
 
