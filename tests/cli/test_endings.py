@@ -12,7 +12,8 @@ from stockade.cli.endings import plain_endings
 
 # The command, even where it would inherit a background job's deafness to Ctrl-C.
 _HEAR = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-HEARING = [sys.executable, "-c", f"{_HEAR}; from stockade.cli.main import main; main()"]
+_START = "from stockade.__main__ import start; start()"
+HEARING = [sys.executable, "-c", f"{_HEAR}; {_START}"]
 
 
 def test_ctrl_c_ends_a_command_and_its_workers_quietly(tmp_path):
@@ -26,6 +27,13 @@ def test_ctrl_c_ends_a_command_and_its_workers_quietly(tmp_path):
         os.killpg(command.pid, signal.SIGINT)
         errors = command.stderr.read()  # to the end, which every worker must reach
     assert command.returncode == 130 and "Traceback" not in errors and not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_while_the_commands_load_is_no_traceback():
+    press = "lambda event, about: event == 'import' and about[0] == 'typer' and signal.raise_signal(signal.SIGINT)"
+    code = f"{_HEAR}; import sys; sys.addaudithook({press}); {_START}"
+    ended = subprocess.run([sys.executable, "-c", code, "schema"], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGINT, b"")
 
 
 def test_a_ctrl_c_that_python_drops_is_repeated():
