@@ -9,6 +9,7 @@ import numpy as np
 import stockade
 from benchmarks.harness import Row, benchmark, command, long_benchmark, rate, scratch
 from stockade.experiments.learners import import_jax, make_learner, rounds
+from stockade.experiments.statistics import mean
 from stockade.experiments.tasks import open_task
 from stockade.learn.settings import make_settings
 from stockade.solve.best_return import best_nasim_return
@@ -89,6 +90,20 @@ def gaps_closed(run):
             (scripted - learned.value) / (scripted - best),
             goal,
         )
+
+
+@long_benchmark
+def one_large_network():
+    """Each run has its own network and its own seed."""
+    ratios, seconds = [], []
+    for seed in range(SEEDS):
+        with scratch() as (folder, _):
+            network = {"network": "enterprise-200", "seed": 9_100 + seed}
+            seconds += [each.seconds for each in stockade.train(ATTACK, folder, env_args=network, seed=seed).seeds]
+            policies = stockade.evaluate(folder, episodes=100).policies
+        ratios.append(policies["learned"].cost.value / policies["scripted"].cost.value)
+    beside = f"{spread(ratios, digits=2)}; {spread(seconds, ' s', 0)}"
+    yield Row("PPO's cost over the script's, on 200 hosts", f"{mean(ratios):.2f}", beside)
 
 
 def steps_to_score(seed, settings):

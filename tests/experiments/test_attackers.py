@@ -58,6 +58,13 @@ def test_the_size_free_policy_learns_and_carries_over_to_unseen_larger_networks(
     assert result.policies["learned"].cost.high < 0.35 * result.policies["random"].cost.low
 
 
+@pytest.mark.parametrize(
+    ("hosts", "chosen", "view"), [(100, {}, "facts"), (150, {}, "size-free"), (150, {"masks": False}, "facts")]
+)
+def test_a_network_too_large_to_learn_by_heart_gets_the_size_free_view(hosts, chosen, view):
+    assert open_task(ATTACK, {"network": f"enterprise-{hosts}"}).suggested("ppo", chosen)["view"] == view
+
+
 def test_the_shipped_attacker_beats_the_script_on_networks_that_it_has_not_seen():
     result = stockade.evaluate("attacker", env=ATTACK, env_args={"network": "enterprise-100", "pool": 32}, episodes=128)
     assert result.optimal.cost < result.policies["learned"].cost.value < result.policies["scripted"].cost.value

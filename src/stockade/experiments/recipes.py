@@ -7,6 +7,8 @@ from stockade.sims.intrusion.briefing import Briefing
 
 _FLAT = {"envs": 128, "rollout": 32, "prize": 0.1, "rate": 3e-3}
 _SIZE_FREE = _FLAT | {"horizon": 8_000_000, "prize": 0.05, "rate": 2e-3, "shaping": 2.0}
+_LEARNED_BY_HEART = 100  # hosts. With more, weights for each action meet too few episodes.
+_ONE_LARGE = {"envs": 32, "rollout": 64, "horizon": 600_000, "prize": 0.3}
 _REPLAY = {
     "envs": 64,
     "rollout": 16,
@@ -59,11 +61,13 @@ def for_intrusion(algo: str, briefing: Briefing, view: str | None) -> dict[str, 
     kind, actions = settings_class(algo), briefing.hosts * len(briefing.moves)
     if kind is TabularSettings:
         return {"discount": 1.0, "horizon": 10_000 * min(max(actions, 100), 1000)}
-    view = view or ("size-free" if briefing.varied and not briefing.nasim else "facts")
+    large = briefing.hosts > _LEARNED_BY_HEART and not briefing.varied
+    view = view or ("size-free" if (briefing.varied or large) and not briefing.nasim else "facts")
     recipe: dict[str, Any]
     if view == "size-free":
         recipe = _SIZE_FREE | {"view": view, "rows": max(20, briefing.hosts // 3), "loot": 4.0 * briefing.varied}
-        gradient = {"epochs": 1, "entropy_start": 0.03}
+        recipe |= _ONE_LARGE if large else {}
+        gradient = {"epochs": 1, "entropy_start": 0.01 if large else 0.03}
     else:
         recipe = _FLAT | {"view": view, "horizon": 5_000 * min(max(actions, 40), 200)}
         gradient = {"epochs": 2, "entropy_start": 0.05}

@@ -87,7 +87,8 @@ class IntrusionTask(Task):
         self.briefing = brief(simulation)
 
     def suggested(self, algo: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
-        return recipes.for_intrusion(algo, self.briefing, chosen.get("view"))
+        view = chosen.get("view", None if chosen.get("masks", True) else "facts")
+        return recipes.for_intrusion(algo, self.briefing, view)
 
     def interface(self, settings: Settings) -> Viewpoint:
         briefing = self.briefing

@@ -211,7 +211,8 @@ def _job(
         steps, chosen = steps or _tabular_steps(task.simulation.actions, work), {}
     else:
         steps, chosen = steps or int(_NEURAL_STEPS * work.relearn_scale), {"envs": 64, "rollout": 16}
-    settings = make_settings(learner.algo, chosen | {"horizon": steps}, task.suggested(learner.algo, {}))
+    by_heart = task.suggested(learner.algo, {"view": "facts"})
+    settings = make_settings(learner.algo, chosen | {"horizon": steps}, by_heart)
     return Retraining(tasks, settings, modes, 0, steps)
 
 
