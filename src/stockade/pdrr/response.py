@@ -1,9 +1,12 @@
 """The Response stage: how much damage each way of answering alerts lets through."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from stockade.adapters.contest_lens import ContestLens
+from stockade.adapters.native import NativeEnvironments
 from stockade.core.batch import Batch
 from stockade.core.progress import Progress
 from stockade.core.streams import derive_seed
@@ -65,8 +68,9 @@ def respond(
     *,
     self_play: bool = False,
     planner: bool = False,
+    meanwhile: Callable[[list[Leftover]], object] = lambda incidents: None,
 ) -> tuple[Response, Mixture]:
-    """Also returns the central learned defender."""
+    """Also returns the central learned defender. `meanwhile` gets its incidents while the last scores are found."""
     progress("Setting up the contest", 0, 1)
     teams, central = min(zone_count(network), MOST_TEAMS), contest_simulation(network)
     arenas = {"policies": central}
@@ -87,16 +91,18 @@ def respond(
         trained = dict(
             zip(arenas, training(lambda done: progress("Training defenders", done, len(arenas))), strict=True)
         )
-        learned = pool.start(
-            [_Scoring(each, "learned", trained[arena][0], budgets, seed, arena) for arena, each in arenas.items()]
-        )
         left = pool.start(
             [functools.partial(_left, arenas["policies"], list(network.hosts), trained["policies"][0], seed)]
         )
+        longest_first = sorted(arenas, key=lambda arena: -arenas[arena].defenders)
+        learned = pool.start(
+            [_Scoring(arenas[arena], "learned", trained[arena][0], budgets, seed, arena) for arena in longest_first]
+        )
         scores = scoring(lambda done: progress("Training attackers against the playbook", done, len(scripted)))
-        scores += learned(lambda done: progress("Training attackers against the learned defenders", done, len(arenas)))
         [incidents] = left(lambda done: None)
-    results = dict(zip([*scripted, *((arena, "learned") for arena in arenas)], scores, strict=True))
+        meanwhile(incidents)
+        scores += learned(lambda done: progress("Training attackers against the learned defenders", done, len(arenas)))
+    results = dict(zip([*scripted, *((arena, "learned") for arena in longest_first)], scores, strict=True))
     tables = {
         arena: {name: results[arena, name][0] for name in (*POLICIES, PLANNER) if (arena, name) in results}
         for arena in arenas
@@ -128,6 +134,7 @@ def compile_contest() -> None:
     """Compiled code is the same for every network, so a small one fills the cache ahead of need."""
     contest = replace(contest_simulation("tiny"), step_limit=1)
     play(contest, Playbook(USUAL), contest.tables.repertoire, 1, 0)
+    NativeEnvironments(contest, ContestLens(contest), 1, 0)
 
 
 def _left(contest: Contest, hosts: list[str], defender: Defender, seed: int) -> list[Leftover]:
