@@ -26,7 +26,7 @@ def brief_contests(request, monkeypatch):
 def two_stages(monkeypatch):
     """`assess` leaves out Response and Recovery, which take most of its time, as it does where they cannot run."""
 
-    def refuse(*_):
+    def refuse(*_, **options):
         raise stockade.InputError("this test is not about it.")
 
     for name in ("respond", "_compare_repairs"):
