@@ -91,6 +91,10 @@ class _Local(Executor):
             self.futures.append(pool.submit(_call_in, Path.cwd(), job))
         return self.futures[-1]
 
+    def warm_up(self, job: Callable[[], None]) -> list[Future[None]]:
+        """Among spare workers, the one that got ready might not be the one that gets the work."""
+        return super().warm_up(job) if self.slots == self._size else []
+
     def abandon(self) -> None:
         if not all(future.done() for future in self.futures):
             self._pool().shutdown(kill_workers=True)

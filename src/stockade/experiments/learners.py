@@ -83,9 +83,8 @@ def make_actor(spaces: Spaces, settings: Settings, weights: Arrays, seed: int | 
 
 def compile_ahead(task: Task, settings: Settings) -> None:
     """Fill the cache with a simulator's kernels once, in place of once in each worker."""
-    if task.simulation:
-        environments = task.environments(task.interface(settings), settings, 1, 0, training=True)
-        environments.step(environments.now.mask.argmax(-1))
+    environments = task.environments(task.interface(settings), settings, 1, 0, training=True)
+    environments.step(environments.now.mask.argmax(-1))
 
 
 def rehearse(spaces: Spaces, settings: NeuralSettings) -> None:

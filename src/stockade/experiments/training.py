@@ -84,7 +84,7 @@ def train_all(
     with executor(count, workers, cluster) as pool:
         active = [runs.create_run(each.folder, each.config, each.copies) for each in prepared]
         task, settings, rehearsals = prepared[0].task, active[0].settings, []
-        if cluster is None and isinstance(settings, NeuralSettings):
+        if cluster is None and task.simulation and isinstance(settings, NeuralSettings):
             progress("Compiling", 0, 1)
             rehearsals = pool.warm_up(functools.partial(rehearse, task.spaces(settings), settings))
             compile_ahead(task, settings)
